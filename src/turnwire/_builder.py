@@ -1,0 +1,455 @@
+"""The one state machine. Whatever a dialect calls, and in whatever order, these hold:
+
+- `TurnStarted` comes once, before everything but `Heartbeat`, `Unknown` and `TurnFailed`.
+- There is one ending, and it is last: any call after it does nothing.
+- Text arrives only in deltas, which are never empty and always encodable.
+- An index is never reused, and every started part is ended or retracted before the ending.
+- An ended call or reasoning part never changes its text.
+- A turn ends as `requires_action` only if each of its calls is complete.
+
+A call that finds the stream at fault raises a `StreamError`, before it changes anything. The
+parser turns that into the ending.
+"""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any, TypedDict, TypeVar, Unpack
+
+from . import _json
+from ._actions import Action
+from ._draft import STREAMED, Draft, streamed_text
+from ._errors import Advice, LimitExceeded, MalformedStream, ServerError, TurnError
+from ._events import (
+    ActionRequired,
+    ActionResolved,
+    Event,
+    Heartbeat,
+    PartEnded,
+    PartStarted,
+    PartUpdated,
+    Retracted,
+    StatusChanged,
+    StepsUpdated,
+    TurnEnded,
+    TurnFailed,
+    TurnStarted,
+    Unknown,
+    UsageUpdated,
+)
+from ._parts import Part, Reasoning, Refusal, Text, ToolCall
+from ._state import TurnState
+from ._text import encodable, excerpt
+from ._turn import Turn
+from ._usage import merge_usage
+from ._values import JSONObject, Limits, Source, Step, TurnStatus, Usage
+
+MAX_DEVIATIONS = 100
+# Each `Retracted` restates the standing text, which is quadratic if a stream does it on purpose.
+MAX_RESTATED_CHARACTERS = 256 * 2**20
+# Likewise each `PartUpdated` restates the citations, so more than these wait for the ending.
+MAX_CITATIONS_REPORTED_SINGLY = 32
+
+_P = TypeVar("_P", bound=Part)
+_DEFAULT_LIMITS = Limits()
+
+
+class Facts(TypedDict, total=False):
+    id: str | None
+    model: str | None
+    provider: str | None
+    conversation_id: str | None
+    request_id: str | None
+    finish_reason: str | None
+    role: str | None
+    created_at: datetime | None
+    sources: tuple[Source, ...]
+    metadata: Any
+    anonymization: Any
+
+
+class TurnBuilder:
+    """Takes a dialect's calls, keeps `turn` up to date and adds what happened to `events`."""
+
+    __slots__ = (
+        "_advice",
+        "_empty_call",
+        "_next_index",
+        "_restated",
+        "_standing",
+        "_state",
+        "_strict",
+        "_unreported",
+        "appended",
+        "done",
+        "events",
+        "limits",
+        "repeatable",
+        "started",
+        "turn",
+    )
+
+    def __init__(
+        self,
+        limits: Limits = _DEFAULT_LIMITS,
+        *,
+        strict: bool = False,
+        advice_if_interrupted: Advice | None = None,
+    ) -> None:
+        self._state = TurnState()
+        self.turn = Turn(self._state)
+        self.events: list[Event] = []
+        self.limits = limits
+        self.started = self.done = False
+        self.repeatable = True
+        """Whether the current frame, sent again with other text, would do nothing but append that
+        text. A reader that keeps anything else from each such frame sets this to `False`."""
+        self.appended: Draft | None = None
+        self._strict = strict
+        self._advice = advice_if_interrupted
+        self._next_index = self._standing = self._restated = 0
+        self._empty_call: Draft | None = None  # Closed by the server, but maybe cut by a limit.
+        self._unreported: set[Draft] | None = None  # Ended parts that have changed since.
+
+    # The turn as a whole
+
+    def start(self, **facts: Unpack[Facts]) -> None:
+        """Begin the turn. Without this call it begins by itself, with a deviation."""
+        if self.started:
+            self.deviate("the start event was repeated or came late")
+        elif not self.done:
+            self.describe(**facts)
+            self.started = True
+            state = self._state
+            state.status = TurnStatus.STREAMING
+            self.events.append(
+                TurnStarted(state.id, state.model, state.conversation_id, state.request_id)
+            )
+
+    def describe(self, **facts: Unpack[Facts]) -> None:
+        """Set attributes of the turn. `None` and "" never overwrite a value."""
+        if not self.done:
+            for name, value in facts.items():
+                if value is not None and value != "":
+                    setattr(self._state, name, value)
+
+    def assemble_raw_with(self, assemble: Callable[[], Any]) -> None:
+        """Name the function that gives `turn.raw`. It is last called at the ending."""
+        self._state.assemble_raw = assemble
+
+    def deviate(self, what: str) -> None:
+        """Note a departure from the protocol that loses nothing. When strict, it is fatal."""
+        if self.done:
+            return
+        if self._strict:
+            raise MalformedStream(what)
+        what, noted = excerpt(what, 200), self._state.deviations
+        if len(noted) < MAX_DEVIATIONS and what not in noted:
+            self._state.deviations = (*noted, what)
+
+    def end(self, status: TurnStatus = TurnStatus.COMPLETED) -> None:
+        """End the turn as the server did. The calls and actions can overrule `COMPLETED`."""
+        if not self._proceed():
+            return
+        state = self._state
+        texts = state.drafts_of(Text)
+        if any(draft.correction is not None for draft in texts):
+            self.settle_text("".join(draft.correction or draft.text for draft in texts))
+        normal = status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
+        self._end_all_parts(complete=normal)
+        if normal:
+            calls = state.drafts_of(ToolCall)
+            if not all(call.get("complete") for call in calls):
+                status = TurnStatus.INCOMPLETE
+            elif calls or state.pending:
+                status = TurnStatus.REQUIRES_ACTION
+        self._conclude(TurnEnded(status, state.finish_reason, state.usage))
+
+    def fail(self, error: TurnError) -> None:
+        """End the turn as failed, for a `ServerError`, or else as interrupted."""
+        if self.done:
+            return
+        self._end_all_parts(complete=False)
+        status = TurnStatus.FAILED if isinstance(error, ServerError) else TurnStatus.INTERRUPTED
+        if status is TurnStatus.INTERRUPTED:
+            error.advice = error.advice or self._advice
+        error.turn = self.turn
+        self._state.error = error
+        self._conclude(TurnFailed(status, error))
+
+    # Parts
+
+    def open(self, part: _P, native: Callable[[_P], JSONObject] | None = None) -> Draft:
+        """Start a part. Any text that it already has follows as a delta.
+
+        `native` makes `raw` from the part's later values, for APIs that never send it whole.
+        """
+        text = streamed_text(part)
+        draft = Draft(self._next_index, part, native)
+        if text:
+            draft.set_text("")
+        if self._proceed():
+            self._announce(draft)
+            self.append(draft, text)
+        return draft
+
+    def append(self, draft: Draft, text: str) -> None:
+        """Add to a part's text or arguments."""
+        if not text or self.done:
+            return
+        if not draft.is_open:
+            self._append_after_end(draft, text)
+            return
+        if draft.half:
+            text, draft.half = draft.half + text, ""
+        try:
+            draft.buffer += text.encode()
+        except UnicodeEncodeError:
+            self.repeatable = False
+            if "\ud800" <= text[-1] <= "\udbff":
+                text, draft.half = text[:-1], text[-1]
+            if not text:
+                return
+            text = encodable(text)
+            draft.buffer += text.encode()
+        draft.correction = None
+        self.appended = draft
+        self.events.append(STREAMED[draft.kind][1](draft.index, text))
+
+    def write(self, kind: type[Text | Reasoning | Refusal], text: str) -> Draft | None:
+        """Add to the latest part of this kind if it is open, or else to a new one; say which."""
+        if not text:
+            return None
+        draft = self._latest(kind)
+        if draft is None or not draft.is_open:
+            draft = self.open(kind())
+        self.append(draft, text)
+        return draft
+
+    def update(self, draft: Draft, *, quietly: bool = False, **fields: Any) -> bool:
+        """Change fields other than the text, and say whether an event reported it.
+
+        `None` never overwrites a value. An open part changed `quietly` shows it when it ends.
+        """
+        if not self._proceed() or not self._stands(draft):
+            return False
+        if draft.kind is ToolCall and not draft.is_open:
+            fields = self._without_changes_to_call(draft, fields)
+        changes = {name: value for name, value in fields.items() if value is not None}
+        is_news = not (quietly and draft.is_open) and draft.differs(changes)
+        draft.change(changes)
+        if is_news:
+            self.events.append(PartUpdated(draft.index, draft.part))
+        return is_news
+
+    def cite(self, draft: Draft, citation: JSONObject) -> None:
+        """Add a citation to a `Text`. An open part reports its citations when it ends."""
+        if not self._proceed() or not self._stands(draft):
+            return
+        count = draft.cite(citation)
+        if draft.is_open:
+            return
+        if count <= MAX_CITATIONS_REPORTED_SINGLY:
+            self.events.append(PartUpdated(draft.index, draft.part))
+        else:
+            self._unreported = self._unreported or set()
+            self._unreported.add(draft)
+
+    def close(self, draft: Draft, *, complete: bool = True) -> None:
+        """End a part as the server did. A call with no arguments waits for what follows it."""
+        if not self._proceed() or not draft.is_open:
+            return
+        is_newest_call = draft.kind is ToolCall and draft.index == self._next_index - 1
+        if complete and is_newest_call and not draft.text.strip():
+            self._empty_call = draft
+        else:
+            self._end_part(draft, complete)
+
+    def drafts(self, *kinds: type[Part]) -> list[Draft]:
+        """The standing parts of these kinds, or of all, in order of arrival."""
+        return self._state.drafts_of(*kinds)
+
+    def retract(self, drafts: Iterable[Draft], reason: str) -> None:
+        """Void these parts, in one event."""
+        void = [draft for draft in dict.fromkeys(drafts) if self._stands(draft)]
+        if not self._proceed() or not void:
+            return
+        if self._restated > MAX_RESTATED_CHARACTERS:
+            raise LimitExceeded(f"retractions restated over {MAX_RESTATED_CHARACTERS} characters")
+        for draft in void:
+            del self._state.drafts[draft.kind][draft.index]
+            draft.is_open = False
+            if draft is self._empty_call:
+                self._empty_call = None
+        self._standing -= len(void)
+        text = self._state.joined(Text)
+        # Joining costs about as much for each part as for 100 characters.
+        self._restated += len(text) + 100 * len(self._state.drafts.get(Text, ()))
+        self.events.append(Retracted(tuple(draft.index for draft in void), text, reason))
+
+    # Final payloads
+
+    def settle(self, draft: Draft, final: str) -> None:
+        """Make one part agree with the final text or arguments that the server gave for it."""
+        if not self._proceed() or not self._stands(draft):
+            return
+        final, streamed = encodable(final), draft.text
+        if final == streamed:
+            draft.set_text(final)  # Share the payload's string instead of holding a second copy.
+        elif draft.is_open and final.startswith(streamed):
+            draft.half = ""
+            self.append(draft, final[len(streamed) :])
+        elif draft.kind is Text and not (draft.is_open and draft is self._latest(Text)):
+            draft.correction = final  # Restarting the part now would move it behind later text.
+        elif draft.is_open:
+            self.retract([draft], "corrected")
+            draft.set_text("")
+            self._announce(draft)
+            self.append(draft, final)
+        else:
+            self.deviate(f"a later payload differs from the ended {draft.kind.__name__}")
+
+    def keep_matching_text(self, final: str) -> str:
+        """Retract the text parts from the first that `final` contradicts; return what it adds."""
+        final, texts = encodable(final), self.drafts(Text)
+        length = matching = 0
+        for draft in texts:
+            if not final.startswith(draft.text, length):
+                break
+            draft.half, draft.correction = "", None
+            length += len(draft.text)
+            matching += 1
+        self.retract(texts[matching:], "corrected")
+        return final[length:]
+
+    def settle_text(self, final: str) -> None:
+        """Make `turn.text` equal the final answer."""
+        self.write(Text, self.keep_matching_text(final))
+
+    # Actions
+
+    def require(self, action: Action) -> None:
+        """Ask the client for an answer. Repeating the latest pending request does nothing."""
+        if not self._proceed():
+            return
+        actions, pending = self._state.actions, self._state.pending
+        if action.id in pending and actions[pending[action.id][-1]] == action:
+            return
+        if len(actions) >= self.limits.max_parts:
+            raise LimitExceeded(f"more actions than max_parts ({self.limits.max_parts})")
+        pending.setdefault(action.id, []).append(len(actions))
+        actions.append(action)
+        self.events.append(ActionRequired(action))
+
+    def resolve(self, action_id: str | None = None) -> None:
+        """Report that the server no longer waits for this action, or for any."""
+        pending = self._state.pending
+        if pending and self._proceed():
+            for key in list(pending) if action_id is None else [action_id]:
+                for position in pending.pop(key, ()):
+                    self.events.append(ActionResolved(self._state.actions[position]))
+
+    def mark_answered(self, action_id: str) -> None:
+        """Take an action off the pending list with no event, since the caller answered it."""
+        self._state.pending.pop(action_id, None)
+
+    # Progress
+
+    def status(self, event: StatusChanged, *, tools_requested: Iterable[str] = ()) -> None:
+        """Pass on a progress report."""
+        if self._proceed():
+            self._state.tools_requested += tools_requested
+            self.events.append(event)
+
+    def steps(self, steps: Iterable[Step]) -> None:
+        """Replace the steps. An empty list erases nothing."""
+        if self._proceed() and (steps := tuple(steps)):
+            self._state.steps = steps
+            self.events.append(StepsUpdated(steps))
+
+    def usage(self, usage: Usage) -> None:
+        """Merge in a report of running totals."""
+        if self._proceed() and (usage.raw or usage != Usage()):
+            before = self._state.usage
+            self._state.usage = after = merge_usage(before, usage)
+            if after != before:
+                self.events.append(UsageUpdated(after))
+
+    def heartbeat(self, timestamp: float | None = None, comment: str | None = None) -> None:
+        """Pass on a sign of life."""
+        if not self.done:
+            self.events.append(Heartbeat(timestamp, comment))
+
+    def unknown(self, name: str, data: Any) -> None:
+        """Pass on an event that the dialect does not read."""
+        if not self.done:
+            self.events.append(Unknown(encodable(name), data))
+
+    # The rules behind the calls
+
+    def _proceed(self) -> bool:
+        """Make sure that the turn has started, and say whether it is still going."""
+        self.repeatable = False
+        if not self.started:
+            self.deviate("the stream has no start event")
+            self.start()
+        return not self.done
+
+    def _stands(self, draft: Draft) -> bool:
+        return draft.is_open or self._state.drafts.get(draft.kind, {}).get(draft.index) is draft
+
+    def _latest(self, kind: type[Part]) -> Draft | None:
+        drafts = self._state.drafts.get(kind)
+        return next(reversed(drafts.values())) if drafts else None
+
+    def _announce(self, draft: Draft) -> None:
+        if self._standing >= self.limits.max_parts:
+            raise LimitExceeded(f"more parts than max_parts ({self.limits.max_parts})")
+        if self._empty_call:  # The model went on, so no limit cut that call.
+            self._end_part(self._empty_call, complete=True)
+        draft.index, draft.is_open = self._next_index, True
+        self._next_index += 1
+        self._standing += 1
+        self._state.drafts.setdefault(draft.kind, {})[draft.index] = draft
+        self.events.append(PartStarted(draft.index, draft.part))
+
+    def _append_after_end(self, draft: Draft, text: str) -> None:
+        kind = draft.kind
+        if not issubclass(kind, Text | Reasoning | Refusal):
+            raise MalformedStream("arguments arrived for a call that had already ended")
+        self.deviate(f"a delta arrived for a {kind.__name__} that had already ended")
+        self.write(kind, text)
+
+    def _without_changes_to_call(self, call: Draft, fields: dict[str, Any]) -> dict[str, Any]:
+        """The client may be running an ended call already, so what names it is final."""
+        for name in ("id", "name"):
+            if fields.get(name) and call.get(name) and fields[name] != call.get(name):
+                self.deviate("a later payload differs from the ended ToolCall")
+                return {}
+        return fields
+
+    def _end_part(self, draft: Draft, complete: bool) -> None:
+        if draft.half:
+            draft.half = ""
+            self.append(draft, "\ufffd")
+        if draft is self._empty_call:
+            self._empty_call = None
+        if complete and draft.kind is ToolCall:
+            is_cut = not draft.get("freeform") and _json.open_levels(draft.text) > 0
+            complete = bool(draft.get("name")) and not is_cut
+        draft.is_open = False
+        draft.change({"complete": complete})
+        self.events.append(PartEnded(draft.index, draft.part))
+
+    def _end_all_parts(self, *, complete: bool) -> None:
+        for draft in self._state.drafts_of():
+            if draft.is_open:
+                self._end_part(draft, complete)
+            elif self._unreported and draft in self._unreported:
+                self.events.append(PartUpdated(draft.index, draft.part))
+
+    def _conclude(self, ending: TurnEnded | TurnFailed) -> None:
+        state = self._state
+        self.done = True
+        state.status = ending.status
+        state.raw, state.assemble_raw = state.current_raw(), None
+        self.events.append(ending)

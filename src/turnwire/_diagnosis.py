@@ -1,0 +1,81 @@
+"""Naming the cause when a body holds no event of the dialect."""
+
+import re
+
+from . import _json
+from ._errors import MalformedStream, ServerError, TruncatedStream, TurnError
+from ._events import Unknown
+from ._text import excerpt
+from .seam import Fields, Reader
+
+MAX_BODY_SIZE = 64 * 1024
+"""How much of such a body is kept. Error documents are far smaller."""
+
+_SIGNATURES = {
+    b"\x1f\x8b": "gzip data: decompress it first",
+    b"\x28\xb5\x2f\xfd": "zstd data: decompress it first",
+    b"\x78\x01": "zlib data: decompress it first",
+    b"\x78\x9c": "zlib data: decompress it first",
+    b"\x78\xda": "zlib data: decompress it first",
+    b"\xff\xfe": "UTF-16 text, but an event stream is UTF-8",
+    b"\xfe\xff": "UTF-16 text, but an event stream is UTF-8",
+}
+_FIELDS = ("data:", "event:", "id:", "retry:", ":")
+_ERROR_KEYS = ("error", "errors", "message", "detail", "code")
+
+
+def http_error(body: bytes, status: int, reader: Reader) -> ServerError:
+    """The error of a response whose status is not 2xx."""
+    text = _text_of(body)
+    data_line = re.search(r"^data:(.*)", text, re.MULTILINE)
+    error = _json_error(data_line[1] if data_line else text, reader) or ServerError(
+        f"HTTP {status}: {excerpt(text, 200) or 'the body is empty'}", raw=text
+    )
+    error.http_status = status
+    return error
+
+
+def diagnose(body: bytes, stranger: Unknown | None, reader: Reader) -> TurnError:
+    """The error of a 2xx body that ended before the turn started."""
+    for signature, what in _SIGNATURES.items():
+        if body.startswith(signature):
+            return MalformedStream(f"the body is {what}")
+    text = _text_of(body)
+    if error := _json_error(text, reader):
+        return error
+    if stranger:
+        return wrong_dialect(stranger)
+    if not text:
+        return TruncatedStream("the body is empty")
+    *lines, last = re.split(r"[\r\n]+", text)
+    is_cut_field = any(field.startswith(last) for field in _FIELDS)
+    if all(line.startswith(_FIELDS) for line in (lines if is_cut_field else [*lines, last])):
+        return TruncatedStream("the stream stopped before the turn started")
+    what = {"<": "HTML or XML", "{": "JSON (was streaming requested?)"}.get(text[0], "other data")
+    return MalformedStream(f"the body is not an event stream but {what}: {excerpt(text, 200)}")
+
+
+def wrong_dialect(stranger: Unknown) -> MalformedStream:
+    """The error of a stream whose events all belong to some other protocol."""
+    seen = excerpt(stranger.name, 80)
+    if isinstance(stranger.data, dict):
+        label = stranger.data.get("type") or stranger.data.get("object")
+        if isinstance(label, str) and label != stranger.name:
+            seen += f" ({excerpt(label, 80)})"
+    return MalformedStream(f"the stream has no event of this dialect; it begins with {seen}")
+
+
+def _text_of(body: bytes) -> str:
+    text = body.decode("utf-8-sig", "replace").lstrip()
+    while text.startswith("HTTP/"):  # Headers, as `curl -i` saves them.
+        text = "".join(re.split(r"\r?\n\r?\n", text, maxsplit=1)[1:]).lstrip()
+    return text.rstrip()
+
+
+def _json_error(text: str, reader: Reader) -> ServerError | None:
+    document = _json.load_or(text, None)
+    if isinstance(document, list) and document:
+        document = document[0]
+    if isinstance(document, dict) and any(map(document.get, _ERROR_KEYS)):
+        return reader.server_error(Fields(document, "error"))
+    return None

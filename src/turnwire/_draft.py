@@ -1,0 +1,130 @@
+"""A part while it is being built."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from ._events import ArgumentsDelta, ReasoningDelta, RefusalDelta, TextDelta
+from ._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
+from ._values import JSONObject
+
+DeltaClass = type[TextDelta | ReasoningDelta | RefusalDelta | ArgumentsDelta]
+
+STREAMED: dict[type[Part], tuple[str, DeltaClass]] = {
+    Text: ("text", TextDelta),
+    Reasoning: ("text", ReasoningDelta),
+    Refusal: ("text", RefusalDelta),
+    ToolCall: ("arguments", ArgumentsDelta),
+    ServerToolCall: ("arguments", ArgumentsDelta),
+}
+"""For each kind of part that grows: the field that grows, and the event that says so."""
+
+
+def streamed_text(part: Part) -> str:
+    return getattr(part, STREAMED[type(part)][0]) if type(part) in STREAMED else ""
+
+
+class Draft:
+    """A dialect's handle on one part: pass it to the builder's methods.
+
+    A dialect may read `index`, `kind`, `is_open`, `text`, `part` and `get`. The rest belongs to
+    the builder.
+    """
+
+    __slots__ = (
+        "_changes",
+        "_citations",
+        "_native",
+        "_part",
+        "_text",
+        "buffer",
+        "correction",
+        "half",
+        "index",
+        "is_open",
+        "kind",
+    )
+
+    def __init__(
+        self, index: int, part: Part, native: Callable[[Any], JSONObject] | None = None
+    ) -> None:
+        self.index = index
+        self.kind = type(part)
+        self.is_open = False
+        # New text gathers as UTF-8: a list of fragments would take 13 times its size.
+        self.buffer = bytearray()
+        self.half = ""  # A high surrogate that waits for its partner in the next delta.
+        self.correction: str | None = None  # A final text that has to wait for the ending.
+        self._text = streamed_text(part)
+        self._part = part
+        self._changes: dict[str, Any] | None = None  # What `_part` does not show yet.
+        self._citations: list[JSONObject] | None = None
+        self._native = native
+
+    @property
+    def text(self) -> str:
+        """The text or arguments so far."""
+        if self.buffer:
+            # With the attribute's reference out of the way, CPython extends the string in place,
+            # so reading after every delta stays linear.
+            text, self._text = self._text, ""
+            text += self.buffer.decode()
+            self._text = text
+            self.buffer.clear()
+            self.change({})
+        return self._text
+
+    @property
+    def part(self) -> Part:
+        """The part's value now."""
+        text = self.text
+        if self._changes is not None:
+            if self.kind in STREAMED:
+                self._changes[STREAMED[self.kind][0]] = text
+            if self._citations is not None:
+                self._changes["citations"] = tuple(self._citations)
+            self._part = replace(self._part, **self._changes)
+            self._changes = None
+            if self._native is not None:
+                # Nobody has seen this value yet, so finishing it in place is safe.
+                object.__setattr__(self._part, "raw", self._native(self._part))
+        return self._part
+
+    def get(self, field: str) -> Any:
+        """One field of `part`, other than its text or citations, without building the value."""
+        if self._changes and field in self._changes:
+            return self._changes[field]
+        return getattr(self._part, field)
+
+    def differs(self, fields: dict[str, Any]) -> bool:
+        """Whether `fields` would change how the part compares."""
+        if "citations" in fields and self._citations is not None:
+            self.change({"citations": tuple(self._citations)})
+        return any(
+            self.get(name) != value
+            for name, value in fields.items()
+            if name != "raw" or self.kind is OpaquePart
+        )
+
+    def change(self, fields: dict[str, Any]) -> None:
+        if self._changes is None:
+            self._changes = {}
+        self._changes.update(fields)
+        if "citations" in fields:
+            self._citations = None
+
+    def cite(self, citation: JSONObject) -> int:
+        """Add a citation, and say how many there are."""
+        if self._citations is None:
+            self._citations = list(self.get("citations"))
+        self._citations.append(citation)
+        self.change({})
+        return len(self._citations)
+
+    def set_text(self, text: str) -> None:
+        self._text, self.half, self.correction = text, "", None
+        self.buffer.clear()
+        self.change({})
+
+    def __reduce__(self) -> tuple[type["Draft"], tuple[int, Part]]:
+        return Draft, (self.index, self.part)

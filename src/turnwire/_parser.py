@@ -1,0 +1,338 @@
+"""Joins framing, a dialect's reader, the builder and the repeat lane."""
+
+import re
+from typing import Protocol, TypedDict, Unpack
+
+from . import _json
+from ._builder import TurnBuilder
+from ._diagnosis import MAX_BODY_SIZE, diagnose, http_error, wrong_dialect
+from ._errors import Aborted, LimitExceeded, StreamError, TruncatedStream, TurnError
+from ._events import Delta, Event, Unknown
+from ._lane import Learner, Skeleton, scan_string
+from ._turn import Turn
+from ._values import Limits
+from .seam import DONE, Dialect
+from .sse import Comment
+from .sse._framer import Framer, as_bytes
+from .sse._interpreter import Interpreter
+
+# A large read goes in slices, so that its copies stay small and an ending stops the work at once.
+_SLICE_SIZE = 32 * 1024
+_DEFAULT_LIMITS = Limits()
+_LF = ord("\n")
+_blank_lines = re.compile(rb"\n+")
+_new = object.__new__
+
+
+class MessageLike(Protocol):
+    @property
+    def event(self) -> str: ...
+    @property
+    def data(self) -> str: ...
+
+
+class ParserOptions(TypedDict, total=False):
+    """The keyword arguments of `Parser`, for annotating a function that passes them on."""
+
+    limits: Limits
+    strict: bool
+    http_status: int
+    lane: bool
+
+
+class Parser:
+    """Reads one turn. Call `feed` as bytes arrive, then `feed_eof`, and look at `turn`.
+
+    No input makes it raise: a broken stream ends in `TurnFailed`. With `strict`, so does any
+    departure from the protocol. With an `http_status` outside 2xx, the body is read as an error.
+    `lane=False` turns off the repeat lane, which changes nothing but the speed.
+    """
+
+    __slots__ = (
+        "_allowance",
+        "_body",
+        "_builder",
+        "_framer",
+        "_http_error_status",
+        "_interpreter",
+        "_learner",
+        "_reader",
+        "_room",
+        "_skeleton",
+        "_stranger",
+    )
+
+    def __init__(
+        self,
+        dialect: Dialect,
+        *,
+        limits: Limits = _DEFAULT_LIMITS,
+        strict: bool = False,
+        http_status: int = 200,
+        lane: bool = True,
+    ) -> None:
+        if not isinstance(dialect, Dialect):
+            raise TypeError(f"dialect must be an instance, such as NiuCore(), not {dialect!r}")
+        self._builder = TurnBuilder(
+            limits, strict=strict, advice_if_interrupted=dialect.advice_if_interrupted
+        )
+        self._reader = dialect.reader(self._builder)
+        self._builder.assemble_raw_with(self._reader.raw)
+        self._framer = Framer(limits.max_event_size)
+        self._interpreter = Interpreter()
+        self._learner = Learner(dialect.lane) if lane and dialect.lane else None
+        self._skeleton: Skeleton | None = None
+        # The stream may still take `_room + _allowance` bytes. The allowance is the share that
+        # `feed` may spend on the lane: it is 0 in mid-frame and never above `max_event_size`, so
+        # one comparison stands for three checks.
+        self._room = limits.max_stream_size
+        self._allowance = 0
+        self._http_error_status = None if 200 <= http_status < 300 else http_status
+        # Until the turn starts, the first bytes and the first unknown event, to explain a failure.
+        self._body = bytearray()
+        self._stranger: Unknown | None = None
+
+    @property
+    def turn(self) -> Turn:
+        """The state after all input so far. It can be ahead of the event in hand."""
+        return self._builder.turn
+
+    @property
+    def done(self) -> bool:
+        """Whether the ending has been returned. Further input is ignored."""
+        return self._builder.done
+
+    def feed(self, data: bytes | bytearray | memoryview) -> list[Event]:
+        """Read any piece of the decompressed body, and return the events that it completes."""
+        if type(data) is not bytes:
+            data = as_bytes(data)
+        # A read that is exactly one repeated frame is the usual case on a live connection. It is
+        # handled here, since one more call would cost a tenth of its time.
+        skeleton = self._skeleton
+        if skeleton is not None and (allowance := self._allowance - len(data)) >= 0:
+            match = skeleton.fullmatch(data)
+            if match and (skeleton.pins_of is None or skeleton.pins_of(match) == skeleton.pins):
+                encoded = match[skeleton.text_group]
+                try:
+                    text = encoded.decode()
+                except UnicodeDecodeError:
+                    return self._read(data)
+                if "\\" in text:
+                    text = scan_string(text + '"', 0)[0]
+                    encoded = text.encode()
+                skeleton.buffer += encoded
+                skeleton.used = True
+                self._allowance = allowance
+                delta = _new(skeleton.delta_class)
+                delta.index = skeleton.index
+                delta.text = text
+                return [delta]
+        return self._read(data)
+
+    def feed_message(self, message: MessageLike | Comment) -> list[Event]:
+        """Read a message that the host has framed: anything with `event` and `data` strings."""
+        is_comment = isinstance(message, Comment)
+        event, data = (
+            ("", message.text)
+            if isinstance(message, Comment)
+            else (message.event or "message", message.data)
+        )
+        if not isinstance(event, str) or not isinstance(data, str):
+            raise TypeError("a message's event and data must be str")
+        if self._builder.done:
+            return []
+        encoded = data.encode("utf-8", "surrogatepass")
+        if self._http_error_status is not None:
+            return self._read(b"" if is_comment else encoded + b"\n")
+        self._skeleton = None
+        try:
+            self._count_message(event, encoded)
+            if is_comment:
+                self._builder.heartbeat(comment=data)
+            else:
+                self._reader.read(event, data)
+        except StreamError as error:
+            self._fail(error)
+        return self._take_events()
+
+    def feed_eof(self) -> list[Event]:
+        """Say that the body has ended, and return the last events. Repeatable."""
+        builder = self._builder
+        if builder.done:
+            return []
+        if self._http_error_status is not None:
+            return self.abort(TruncatedStream("the body ended"))
+        try:
+            between_frames = self._read_unfinished_frame()
+            if between_frames and not builder.done:
+                self._reader.on_eof()
+        except StreamError as error:
+            self._fail(error)
+        else:
+            if builder.started:
+                where = "before the turn's ending" if between_frames else "inside an event"
+                builder.fail(TruncatedStream(f"the stream stopped {where}"))
+            elif not builder.done:
+                self._note_stranger()
+                builder.fail(diagnose(bytes(self._body), self._stranger, self._reader))
+        return self._take_events()
+
+    def abort(self, error: BaseException | None = None) -> list[Event]:
+        """End the turn as interrupted, unless it has ended, and return the last events.
+
+        An `error` that is not a `TurnError` becomes the `__cause__` of an `Aborted`.
+        """
+        if self._builder.done:
+            return []
+        if isinstance(error, TurnError):
+            failure = error
+        else:
+            failure = Aborted("the caller stopped reading")
+            failure.__cause__ = error
+        if self._http_error_status is not None:  # The server's verdict is known, body or no body.
+            cause = failure.__cause__
+            failure = http_error(bytes(self._body), self._http_error_status, self._reader)
+            failure.__cause__ = cause
+        self._builder.fail(failure)
+        return self._take_events()
+
+    def resolve(self, action_id: str) -> None:
+        """Say that the caller has answered this action, so it is no longer pending. Repeatable."""
+        self._builder.mark_answered(action_id)
+
+    def _read(self, data: bytes) -> list[Event]:
+        builder, framer = self._builder, self._framer
+        if builder.done:
+            return []
+        room = self._room + self._allowance - len(data)
+        if room < 0:
+            data = data[:room]
+        if not builder.started:
+            self._body += data[: MAX_BODY_SIZE - len(self._body)]
+            if self._http_error_status is not None:
+                self._room = room
+                return self.abort() if room < 0 or len(self._body) == MAX_BODY_SIZE else []
+        try:
+            if len(data) <= _SLICE_SIZE:
+                self._read_frames(framer.feed(data))
+            else:
+                for start in range(0, len(data), _SLICE_SIZE):
+                    self._read_frames(framer.feed(data[start : start + _SLICE_SIZE]))
+                    if builder.done or framer.error:
+                        break
+            if framer.error or room < 0:
+                self._fail(framer.error or self._stream_too_large())
+        except StreamError as error:
+            self._fail(error)
+        can_repeat = self._skeleton is not None and framer.between_frames
+        self._allowance = min(room, builder.limits.max_event_size) if can_repeat else 0
+        self._room = room - self._allowance
+        return self._take_events()
+
+    def _read_frames(self, frames: bytes) -> None:
+        builder = self._builder
+        start, end = 0, len(frames)
+        while start < end and not builder.done:
+            if frames[start] == _LF and (blank_lines := _blank_lines.match(frames, start)):
+                start = blank_lines.end()
+                continue
+            if self._skeleton is not None:
+                stop = self._skeleton.run(frames, start, builder.events)
+                if stop > start:
+                    start = stop
+                    if start == end or frames[start] == _LF:
+                        continue
+            stop = frames.index(b"\n\n", start) + 2
+            self._read_frame(frames[start:stop])
+            start = stop
+
+    def _read_frame(self, frame: bytes) -> None:
+        """The general path."""
+        builder = self._builder
+        for item in self._interpreter.read(frame):
+            if isinstance(item, Comment):
+                builder.heartbeat(comment=item.text)
+                continue
+            events = builder.events
+            count = len(events)
+            self._skeleton = builder.appended = None
+            builder.repeatable = True
+            self._reader.read(item.event, item.data)
+            if builder.appended and builder.repeatable and len(events) == count + 1:
+                delta = events[-1]
+                if self._learner is not None and isinstance(delta, Delta):
+                    self._skeleton = self._learner.learn(
+                        frame, builder.appended, delta.text, self._framer.saw_crlf
+                    )
+
+    def _read_unfinished_frame(self) -> bool:
+        """Read a whole last message that lacks its blank line. False if it is not whole."""
+        frame = self._framer.unfinished()
+        if not frame:
+            return True
+        for item in self._interpreter.read(frame + b"\n\n"):
+            if not isinstance(item, Comment):
+                data = item.data.strip()
+                if data == DONE or isinstance(_json.load_or(data, None), dict):
+                    self._reader.read(item.event, item.data)
+                    return True
+        return False
+
+    def _count_message(self, event: str, data: bytes) -> None:
+        """Apply the size limits to a message as `sse.encode` would frame it."""
+        size = len(data) + len("data: ") * (data.count(b"\n") + 1) + 1
+        if event != "message":
+            size += len("event: \n") + len(event)
+        limit = self._builder.limits.max_event_size
+        if size > limit:
+            raise LimitExceeded(f"an event is larger than max_event_size ({limit} bytes)")
+        self._room -= size + 1
+        if self._room + self._allowance < 0:
+            raise self._stream_too_large()
+
+    def _stream_too_large(self) -> LimitExceeded:
+        limit = self._builder.limits.max_stream_size
+        return LimitExceeded(f"the stream is larger than max_stream_size ({limit} bytes)")
+
+    def _fail(self, error: StreamError) -> None:
+        if isinstance(error, TruncatedStream) and not self._builder.started:
+            self._note_stranger()
+            error = wrong_dialect(self._stranger) if self._stranger else error
+        # The frames that raised it would keep their payloads alive.
+        error.__traceback__ = error.__context__ = None
+        self._builder.fail(error)
+
+    def _note_stranger(self) -> None:
+        unknown = (event for event in self._builder.events if isinstance(event, Unknown))
+        self._stranger = self._stranger or next(unknown, None)
+
+    def _take_events(self) -> list[Event]:
+        builder = self._builder
+        if builder.done:
+            # From here on only the turn is needed.
+            del self._reader
+            self._framer.clear()
+            self._skeleton = self._learner = None
+        elif not builder.started:
+            self._note_stranger()
+        if self._body and (builder.started or builder.done):
+            self._body.clear()
+            self._stranger = None
+        events, builder.events = builder.events, []
+        return events
+
+
+def parse(
+    data: bytes | bytearray | memoryview, dialect: Dialect, **options: Unpack[ParserOptions]
+) -> Turn:
+    """Read a whole body. If the turn failed, raise its error, whose `turn` holds what was read."""
+    parser = Parser(dialect, **options)
+    body = memoryview(data if type(data) is bytes else as_bytes(data))
+    # In pieces, so that the events, which nobody reads here, do not pile up.
+    for start in range(0, len(body), _SLICE_SIZE):
+        parser.feed(body[start : start + _SLICE_SIZE])
+        if parser.done:
+            break
+    parser.feed_eof()
+    parser.turn.raise_for_status()
+    return parser.turn

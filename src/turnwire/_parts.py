@@ -1,0 +1,109 @@
+"""The pieces that an answer is made of."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, final
+
+from . import _json
+from ._values import JSONObject
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Part:
+    complete: bool = False
+    """Whether the part ended as the server meant it to."""
+    raw: JSONObject = field(default_factory=dict, repr=False, compare=False)
+    """The API's own item or block."""
+
+
+@final
+@dataclass(frozen=True, slots=True)
+class Text(_Part):
+    """Answer text. `citations` are the API's own objects."""
+
+    text: str = ""
+    citations: tuple[JSONObject, ...] = ()
+    phase: str | None = None
+
+
+@final
+@dataclass(frozen=True, slots=True)
+class Reasoning(_Part):
+    """The model's visible reasoning. `signature` is the opaque data that proves or replaces it."""
+
+    text: str = ""
+    signature: str | None = field(default=None, repr=False)
+
+
+@final
+@dataclass(frozen=True, slots=True)
+class Refusal(_Part):
+    """The model's explanation of why it gives no answer."""
+
+    text: str = ""
+
+
+@final
+@dataclass(frozen=True, slots=True)
+class ToolCall(_Part):
+    """A call for the client to run and to answer under `id`."""
+
+    id: str | None = None
+    name: str = ""
+    """Empty until the server names the call. A call with no name is never complete."""
+    arguments: str = ""
+    namespace: str | None = None
+    freeform: bool = False
+    """Whether the tool takes plain text instead of JSON."""
+
+    @property
+    def input(self) -> Any:
+        """The parsed arguments: `{}` if there are none, the text itself for a free-form tool.
+
+        Raises `ValueError` if the call is not complete or its arguments are not valid JSON.
+        """
+        if not self.complete:
+            raise ValueError(f"the call to {self.name!r} is not complete")
+        if self.freeform:
+            return self.arguments
+        return _json.load(self.arguments.strip(_json.WHITESPACE) or "{}")
+
+
+@final
+@dataclass(frozen=True, slots=True)
+class ServerToolCall(_Part):
+    """A call that the server runs itself. If it fails, the turn goes on."""
+
+    kind: str = ""
+    id: str | None = None
+    name: str | None = None
+    arguments: str = ""
+    status: str | None = None
+    error: str | None = None
+    output: Any = field(default=None, repr=False)
+    server_label: str | None = None
+    specialist_id: str | None = None
+    specialist_name: str | None = None
+    query: str | None = None
+    results_count: int | None = None
+
+
+@final
+@dataclass(frozen=True, slots=True)
+class Handover(_Part):
+    """One specialist passed the conversation to another."""
+
+    from_specialist: str | None = None
+    to_specialist: str | None = None
+    reason: str | None = None
+
+
+@final
+@dataclass(frozen=True, slots=True)
+class OpaquePart(_Part):
+    """An item that has no class of its own. All of it is in `raw`."""
+
+    type: str = ""
+    raw: JSONObject = field(default_factory=dict, repr=False, kw_only=True)
+
+
+Part: TypeAlias = Text | Reasoning | Refusal | ToolCall | ServerToolCall | Handover | OpaquePart

@@ -1,0 +1,44 @@
+"""Turning values into plain JSON data."""
+
+import math
+from dataclasses import fields, is_dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+from ._errors import TurnError
+from ._values import JSONObject
+
+
+def to_dict(value: object, *, raw: bool = False) -> JSONObject:
+    """An event, part, action or error as plain JSON data, with `raw` fields only if asked.
+
+    The key `type` holds the class name, so a value's own `type` field becomes `wire_type`.
+    """
+    if isinstance(value, TurnError):
+        members = {name: member for name, member in vars(value).items() if name != "turn"}
+    elif is_dataclass(value):
+        members = {field.name: getattr(value, field.name) for field in fields(value)}
+    else:
+        raise TypeError(f"not a turnwire value: {type(value).__name__}")
+    return {"type": type(value).__name__} | {
+        "wire_type" if name == "type" else name: plain(member, raw)
+        for name, member in members.items()
+        if raw or name != "raw"
+    }
+
+
+def plain(value: Any, raw: bool) -> Any:
+    if isinstance(value, StrEnum):
+        return value.value
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, list | tuple):
+        return [plain(item, raw) for item in value]
+    if isinstance(value, dict):
+        return {key: plain(item, raw) for key, item in value.items()}
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return to_dict(value, raw=raw)

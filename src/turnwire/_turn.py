@@ -1,0 +1,186 @@
+"""The accumulated turn, as callers see it."""
+
+import copy
+from datetime import datetime
+from typing import Any, TypeVar, cast
+
+from ._actions import Action
+from ._errors import TurnError
+from ._parts import Handover, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
+from ._plain import plain
+from ._state import TurnState
+from ._text import excerpt
+from ._values import JSONObject, Source, Step, TurnStatus, Usage
+
+_Kind = TypeVar("_Kind", ToolCall, ServerToolCall, Handover)
+
+
+class Turn:
+    """A live, read-only view of one answer. Each list that it returns is the caller's own.
+
+    Like its parser, it belongs to one thread at a time: hand a `snapshot()` to any other.
+    """
+
+    __slots__ = ("_state",)
+
+    def __init__(self, state: TurnState) -> None:
+        self._state = state
+
+    @property
+    def status(self) -> TurnStatus:
+        """Pending, streaming or waiting, and then one of the six endings."""
+        state = self._state
+        if state.status is TurnStatus.STREAMING and state.pending:
+            return TurnStatus.WAITING
+        return state.status
+
+    @property
+    def id(self) -> str | None:
+        """The server's id for this answer."""
+        return self._state.id
+
+    @property
+    def model(self) -> str | None:
+        """The model that answered."""
+        return self._state.model
+
+    @property
+    def provider(self) -> str | None:
+        """Who served the model."""
+        return self._state.provider
+
+    @property
+    def conversation_id(self) -> str | None:
+        """The chat or conversation that the turn belongs to."""
+        return self._state.conversation_id
+
+    @property
+    def request_id(self) -> str | None:
+        """The server's id for the request."""
+        return self._state.request_id
+
+    @property
+    def finish_reason(self) -> str | None:
+        """Why the answer stopped, in the wire's own words."""
+        return self._state.finish_reason
+
+    @property
+    def role(self) -> str | None:
+        """Who speaks, in the wire's own words."""
+        return self._state.role
+
+    @property
+    def created_at(self) -> datetime | None:
+        """When the server created the answer, as an aware time."""
+        return self._state.created_at
+
+    @property
+    def parts(self) -> list[Part]:
+        """The parts that stand, in order of arrival."""
+        return [draft.part for draft in self._state.drafts_of()]
+
+    @property
+    def text(self) -> str:
+        """The answer: all `Text` parts, joined with no separator."""
+        return self._state.joined(Text)
+
+    @property
+    def reasoning(self) -> str:
+        """All `Reasoning` parts, joined with no separator."""
+        return self._state.joined(Reasoning)
+
+    @property
+    def refusal(self) -> str:
+        """All `Refusal` parts, joined with no separator."""
+        return self._state.joined(Refusal)
+
+    @property
+    def tool_calls(self) -> list[ToolCall]:
+        """What the client should run now. Empty unless the turn ended as `requires_action`."""
+        runnable = self._state.status is TurnStatus.REQUIRES_ACTION
+        return self._parts_of(ToolCall) if runnable else []
+
+    @property
+    def server_calls(self) -> list[ServerToolCall]:
+        """The calls that the server ran, or is running."""
+        return self._parts_of(ServerToolCall)
+
+    @property
+    def handovers(self) -> list[Handover]:
+        """Each passing of the conversation between specialists."""
+        return self._parts_of(Handover)
+
+    @property
+    def tools_requested(self) -> list[str]:
+        """The server tools that status events announced, one name per call."""
+        return list(self._state.tools_requested)
+
+    @property
+    def actions(self) -> list[Action]:
+        """Every action that the server asked for."""
+        return list(self._state.actions)
+
+    @property
+    def pending_actions(self) -> list[Action]:
+        """The actions that still wait for an answer."""
+        return self._state.pending_actions()
+
+    @property
+    def steps(self) -> list[Step]:
+        """The server's latest non-empty list of steps."""
+        return list(self._state.steps)
+
+    @property
+    def sources(self) -> list[Source]:
+        """The library fragments that served as context."""
+        return list(self._state.sources)
+
+    @property
+    def metadata(self) -> Any:
+        """The request's metadata, as the server sent it back."""
+        return self._state.metadata
+
+    @property
+    def anonymization(self) -> Any:
+        """The server's anonymization report, as sent."""
+        return self._state.anonymization
+
+    @property
+    def usage(self) -> Usage | None:
+        """The token counts, if the server reported any."""
+        return self._state.usage
+
+    @property
+    def error(self) -> TurnError | None:
+        """Why the turn failed or was interrupted."""
+        return self._state.error
+
+    @property
+    def deviations(self) -> list[str]:
+        """The departures from the protocol that were survived: the first 100 distinct ones."""
+        return list(self._state.deviations)
+
+    @property
+    def raw(self) -> Any:
+        """What the API's non-streaming call would have returned, or as much as is known of it."""
+        return self._state.current_raw()
+
+    def raise_for_status(self) -> None:
+        """Raise `error`, if there is one. Call it after the ending."""
+        if self._state.error is not None:
+            raise self._state.error
+
+    def snapshot(self) -> "Turn":
+        """A picklable copy that shares nothing mutable with this turn."""
+        return copy.deepcopy(self)
+
+    def to_dict(self, *, raw: bool = False) -> JSONObject:
+        """Every attribute as plain JSON data, with `raw` fields only if asked."""
+        names = [name for name, member in vars(Turn).items() if isinstance(member, property)]
+        return {name: plain(getattr(self, name), raw) for name in names if raw or name != "raw"}
+
+    def __repr__(self) -> str:
+        return f"<Turn {self.status} id={self.id!r} text={excerpt(self.text, 60)!r}>"
+
+    def _parts_of(self, kind: type[_Kind]) -> list[_Kind]:
+        return cast("list[_Kind]", [draft.part for draft in self._state.drafts_of(kind)])

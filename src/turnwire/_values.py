@@ -1,0 +1,86 @@
+"""Small values that events and turns share."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, TypeAlias
+
+JSONObject: TypeAlias = dict[str, Any]
+
+
+class TurnStatus(StrEnum):
+    """Where a turn stands. The last six are endings."""
+
+    PENDING = "pending"
+    STREAMING = "streaming"
+    WAITING = "waiting"
+    COMPLETED = "completed"
+    REQUIRES_ACTION = "requires_action"
+    INCOMPLETE = "incomplete"
+    CANCELLED = "cancelled"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """What one stream may cost. Past any of these, the turn fails with `LimitExceeded`."""
+
+    max_event_size: int = 32 * 2**20
+    """The bytes of an event's lines, plus one for each line end."""
+    max_stream_size: int = 256 * 2**20
+    """The bytes of the whole body."""
+    max_parts: int = 10_000
+    """The parts that stand and, counted apart, the actions."""
+
+    def __post_init__(self) -> None:
+        if min(self.max_event_size, self.max_stream_size, self.max_parts) < 0:
+            raise ValueError(f"a limit cannot be negative: {self}")
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Token counts. One that the server did not report is `None`, never 0."""
+
+    input_tokens: int | None = None
+    """All input, cached tokens included."""
+    output_tokens: int | None = None
+    total_tokens: int | None = None
+    cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    raw: JSONObject = field(default_factory=dict, repr=False, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    """A call that the server runs, as listed in a `Step` or a `ToolApproval`."""
+
+    id: str | None = None
+    name: str | None = None
+    server: str | None = None
+    input: Any = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """A stage of the server's work, for showing progress."""
+
+    key: str | None = None
+    label: str | None = None
+    label_code: str | None = None
+    status: str | None = None
+    timestamp: datetime | None = None
+    duration: float | None = None
+    tool_calls: tuple[ToolUse, ...] = ()
+    raw: JSONObject = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A library fragment that served as context for the answer."""
+
+    workspace_id: int | None = None
+    file_id: int | None = None
+    score: float | None = None
+    raw: JSONObject = field(default_factory=dict, repr=False)

@@ -1,0 +1,122 @@
+"""What the asyncio and trio adapters share: everything but how to limit a wait."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from enum import Enum
+from typing import Literal, Protocol, Self, Unpack
+
+from .._events import Event
+from .._parser import ParserOptions
+from .._turn import Turn
+from ..seam import Dialect
+from ._base import BaseStream, read_method
+
+
+class _Default(Enum):
+    DIALECT = "the dialect's"
+
+
+class _Readable(Protocol):
+    def read(self, size: int, /) -> Awaitable[bytes]: ...
+
+
+class AsyncStream(BaseStream, ABC):
+    def __init__(
+        self,
+        chunks: AsyncIterable[bytes] | _Readable,
+        dialect: Dialect,
+        *,
+        idle_timeout: float | Literal[_Default.DIALECT] | None = _Default.DIALECT,
+        drain_timeout: float = 0.25,
+        **options: Unpack[ParserOptions],
+    ) -> None:
+        super().__init__(dialect, **options)
+        self._idle_timeout = (
+            dialect.idle_timeout if idle_timeout is _Default.DIALECT else idle_timeout
+        )
+        if not (self._idle_timeout or 0) >= 0 or not drain_timeout >= 0:
+            raise ValueError("a timeout cannot be negative")
+        self._drain_timeout = drain_timeout
+        self._own_generator: AsyncGenerator[bytes, None] | None = None
+        # Iterating a `StreamReader` reads lines, and fails on long ones.
+        read = read_method(chunks, "receive_some", "read")
+        self._empty_means_eof = read is not None
+        if read is None:
+            iterator = aiter(chunks)  # type: ignore[arg-type]
+            read = iterator.__anext__
+            if iterator is not chunks and isinstance(iterator, AsyncGenerator):
+                self._own_generator = iterator
+        self._read: Callable[[], Awaitable[bytes]] = read
+
+    @abstractmethod
+    async def _read_within(self, seconds: float) -> bytes:
+        """`_read_some`, but raising `TimeoutError` if it takes that long."""
+
+    @abstractmethod
+    def _now(self) -> float: ...
+
+    def _release_timer(self) -> None:
+        """Called when no more reads are expected."""
+
+    def __aiter__(self) -> AsyncIterator[Event]:
+        return self
+
+    async def __anext__(self) -> Event:
+        events = self._events
+        while not events:
+            if self.parser.done:
+                await self._finish(drain=True)
+                self._raise_failure_once()
+                raise StopAsyncIteration
+            try:
+                timeout = self._idle_timeout
+                chunk = await (self._read_some() if timeout is None else self._read_within(timeout))
+            except StopAsyncIteration:
+                self._take_eof()
+            except BaseException as problem:
+                self._release_timer()
+                self._take_failure(problem)
+            else:
+                events += self.parser.feed(chunk)
+        return events.popleft()
+
+    async def until_done(self) -> Turn:
+        """Read to the ending and return the turn, or raise its error."""
+        async for _ in self:
+            pass
+        self.turn.raise_for_status()
+        return self.turn
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, problem_type: object, problem: object, traceback: object) -> None:
+        self._abandon()
+        await self._finish(drain=problem is None)
+
+    async def _read_some(self) -> bytes:
+        """At least one byte: an empty chunk is no sign of life."""
+        while (chunk := await self._read()) == b"":
+            if self._empty_means_eof:
+                raise StopAsyncIteration
+        return chunk
+
+    async def _finish(self, *, drain: bool) -> None:
+        try:
+            if drain and self._can_drain:
+                await self._drain()
+        finally:
+            self._release_timer()
+            generator, self._own_generator = self._own_generator, None
+            if generator is not None:
+                with suppress(Exception):
+                    await generator.aclose()
+
+    async def _drain(self) -> None:
+        """HTTP clients reuse a connection only if its body was read to the end."""
+        self._at_eof = True
+        deadline = self._now() + self._drain_timeout
+        with suppress(Exception):
+            while (seconds := deadline - self._now()) > 0:
+                await self._read_within(seconds)

@@ -1,0 +1,70 @@
+"""What all three adapters share: the queue of events, and what a failed read means."""
+
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Unpack
+
+from .._errors import IdleTimeout, TruncatedStream, TurnError
+from .._events import Event
+from .._parser import Parser, ParserOptions
+from .._turn import Turn
+from .._values import TurnStatus
+from ..seam import Dialect
+
+READ_SIZE = 64 * 1024
+
+
+def read_method(source: object, *names: str) -> Callable[[], Any] | None:
+    """The first of these methods that `source` has, set to read whatever bytes are at hand."""
+    for name in names:
+        if hasattr(source, name):
+            return partial(getattr(source, name), READ_SIZE)
+    return None
+
+
+class BaseStream:
+    def __init__(self, dialect: Dialect, **options: Unpack[ParserOptions]) -> None:
+        self.parser = Parser(dialect, **options)
+        """The parser behind this stream, for `resolve` and `abort`."""
+        self._events: deque[Event] = deque()
+        self._at_eof = False
+        self._is_over = False  # The loop has been told how the turn ended.
+
+    @property
+    def turn(self) -> Turn:
+        """The turn so far. It can be ahead of the event in hand."""
+        return self.parser.turn
+
+    @property
+    def _can_drain(self) -> bool:
+        """Only a connection whose turn the server itself ended is worth keeping."""
+        ended = self.parser.done and self.turn.status is not TurnStatus.INTERRUPTED
+        return ended and not self._at_eof
+
+    def _take_eof(self) -> None:
+        self._at_eof = True
+        self._events += self.parser.feed_eof()
+
+    def _take_failure(self, problem: BaseException) -> None:
+        """End the turn for a failed read. Cancellation and the caller's mistakes pass through."""
+        self._at_eof = True
+        if not isinstance(problem, Exception) or isinstance(problem, TypeError):
+            self._abandon()
+            raise problem
+        error: TurnError
+        if isinstance(problem, TimeoutError):
+            error = IdleTimeout(f"the stream went silent: {problem}")
+        else:
+            error = TruncatedStream(f"the connection broke: {type(problem).__name__}: {problem}")
+        error.__cause__ = problem
+        self._events += self.parser.abort(error)
+
+    def _abandon(self) -> None:
+        self._events += self.parser.abort()
+
+    def _raise_failure_once(self) -> None:
+        """A loop that looks only at text must not take a failed turn for a whole one."""
+        if not self._is_over:
+            self._is_over = True
+            self.turn.raise_for_status()

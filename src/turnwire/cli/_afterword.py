@@ -1,0 +1,50 @@
+"""Catching data that a server sends after its terminal event, which a parser only ignores."""
+
+from contextlib import suppress
+
+from .. import sse
+from .._errors import LimitExceeded
+from .._events import Event
+from .._json import load_or
+from .._parser import Parser
+from .._values import TurnStatus
+from ..seam import DONE, Dialect
+
+
+class Afterword:
+    def __init__(self, dialect: Dialect) -> None:
+        self._trailers = dialect.trailers
+        self._decoder = sse.Decoder()
+        self.offence: str | None = None
+
+    def is_listening(self, parser: Parser) -> bool:
+        return self.offence is None and parser.turn.status is not TurnStatus.INTERRUPTED
+
+    def feed(self, parser: Parser, chunk: bytes) -> list[Event]:
+        """Feed the parser line by line, to know exactly where its ending was."""
+        events = []
+        for line in chunk.splitlines(keepends=True):
+            if not parser.done:
+                events += parser.feed(line)
+            elif self.is_listening(parser):
+                self._inspect(line)
+        return events
+
+    def feed_eof(self) -> None:
+        self._inspect(b"\n\n")
+
+    def _inspect(self, data: bytes) -> None:
+        with suppress(LimitExceeded):
+            for item in self._decoder.feed(data):
+                if isinstance(item, sse.Message) and (name := _name(item)) not in self._trailers:
+                    self.offence = self.offence or name
+        if self._decoder.error:
+            self.offence = "an oversized event"
+
+
+def _name(message: sse.Message) -> str:
+    if message.data.strip() == DONE:
+        return DONE
+    payload = load_or(message.data, None)
+    name = payload.get("type") if isinstance(payload, dict) else None
+    return name if isinstance(name, str) and name else message.event

@@ -1,0 +1,161 @@
+"""What the command prints. No control character from the stream reaches a terminal."""
+
+import json
+import re
+import sys
+from typing import Protocol
+
+from .._actions import Action, OAuthRequired, ToolApproval
+from .._events import (
+    ActionRequired,
+    ActionResolved,
+    Event,
+    PartEnded,
+    Retracted,
+    StatusChanged,
+    StepsUpdated,
+    TextDelta,
+    Unknown,
+)
+from .._parts import Handover, OpaquePart, Part, Reasoning, Refusal, ServerToolCall, ToolCall
+from .._plain import to_dict
+from .._text import excerpt
+from .._turn import Turn
+from .._values import Step
+
+# Controls other than tab and line feed, and the marks that reorder what a terminal shows.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class View(Protocol):
+    def show(self, events: list[Event]) -> None: ...
+    def finish(self, turn: Turn) -> None: ...
+
+
+class EventsView:
+    def show(self, events: list[Event]) -> None:
+        _write("".join(json.dumps(to_dict(event)) + "\n" for event in events))
+
+    def finish(self, turn: Turn) -> None:
+        """The ending was the last line."""
+
+
+class JsonView:
+    def show(self, events: list[Event]) -> None:
+        """Only the final turn is wanted."""
+
+    def finish(self, turn: Turn) -> None:
+        _write(json.dumps(turn.to_dict(), indent=2) + "\n")
+
+
+class AnswerView:
+    """A terminal gets the text as it arrives. A pipe cannot take text back, so it waits."""
+
+    def __init__(self) -> None:
+        self._is_live = sys.stdout.isatty()
+        self._in_line = False
+        self._steps: tuple[Step, ...] = ()
+
+    def show(self, events: list[Event]) -> None:
+        for event in events:
+            if isinstance(event, TextDelta):
+                self._text(event.text)
+                continue
+            for note in self._notes(event):
+                self._note(note)
+            if isinstance(event, Retracted):
+                self._text(event.text)
+        sys.stdout.flush()
+
+    def finish(self, turn: Turn) -> None:
+        if not self._is_live:
+            _write(turn.text + "\n")
+        self._end_line()
+        for deviation in turn.deviations:
+            self._note(f"deviation: {deviation}")
+        if turn.usage:
+            counts = [
+                (name, count) for name, count in to_dict(turn.usage).items() if name != "type"
+            ]
+            shown = [f"{n} {name.removesuffix('_tokens')}" for name, n in counts if n is not None]
+            self._note(f"usage: {', '.join(shown)}")
+        if turn.error is None:
+            self._note(_words(turn.status, turn.finish_reason and f"({turn.finish_reason})"))
+
+    def _notes(self, event: Event) -> list[str]:
+        match event:
+            case PartEnded(part=part) if note := _describe_part(part):
+                return [note]
+            case ActionRequired(action=action):
+                return [_describe_action(action)]
+            case ActionResolved(action=action):
+                return [f"resolved: {action.id}"]
+            case Retracted(reason=reason):
+                return [f"retracted: {reason}"]
+            case StatusChanged(code=code, message=message):
+                return [_words("status:", code, message)]
+            case StepsUpdated(steps=steps):
+                before, self._steps = self._steps, steps
+                news = [step for n, step in enumerate(steps) if (step,) != before[n : n + 1]]
+                return [
+                    _words("step:", s.label or s.key, s.status and f"({s.status})") for s in news
+                ]
+            case Unknown(name=name) if not name.endswith(".delta"):
+                return [f"unknown event: {name}"]
+        return []
+
+    def _text(self, text: str) -> None:
+        if self._is_live and text:
+            sys.stdout.write(_UNSAFE.sub(lambda char: ascii(char[0])[1:-1], text))
+            self._in_line = not text.endswith("\n")
+
+    def _end_line(self) -> None:
+        if self._in_line:
+            self._in_line = False
+            _write("\n")
+
+    def _note(self, note: str) -> None:
+        if sys.stderr.isatty():
+            self._end_line()
+        sys.stdout.flush()
+        print(f"[{excerpt(note, 400)}]", file=sys.stderr)
+
+
+def _describe_part(part: Part) -> str | None:
+    match part:
+        case ToolCall():
+            flag = None if part.complete else "(incomplete)"
+            return _words("tool call:", flag, part.name, part.id, part.arguments)
+        case ServerToolCall():
+            what = part.name or part.kind
+            return _words(
+                "server tool:", what, part.status, part.error, part.query or part.arguments
+            )
+        case Handover():
+            return _words("handover:", part.from_specialist, "->", part.to_specialist, part.reason)
+        case Refusal():
+            return f"refusal: {part.text}"
+        case Reasoning() if part.text:
+            return f"reasoning: {part.text}"
+        case OpaquePart():
+            return f"item: {part.type}"
+    return None
+
+
+def _describe_action(action: Action) -> str:
+    subject = None
+    if isinstance(action, ToolApproval):
+        subject = ", ".join(tool.name or "?" for tool in action.tools)
+    elif isinstance(action, OAuthRequired):
+        subject = action.plugin_name
+    answer = action.endpoint and f"-> POST {action.endpoint}"
+    return _words("action required:", action.kind, action.id, subject, answer)
+
+
+def _words(*words: str | None) -> str:
+    return " ".join(filter(None, words))
+
+
+def _write(text: str) -> None:
+    sys.stdout.write(text)
+    sys.stdout.flush()

@@ -1,0 +1,217 @@
+"""From output items to parts. An item can come three times: added, done, and in the final output.
+
+Each function takes whatever the item says, and an empty value erases nothing.
+"""
+
+from collections.abc import Iterator
+
+from ..._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
+from ..._values import JSONObject
+from ...seam import Draft, Fields, TurnBuilder
+from ._items import Item
+
+CALL_TYPES = {"function_call": "arguments", "custom_tool_call": "input"}
+"""The items that are a `ToolCall`, and the field that holds their arguments."""
+
+_SERVER_TYPES = {
+    "code_interpreter_call",
+    "file_search_call",
+    "image_generation_call",
+    "mcp_call",
+    "mcp_list_tools",
+    "web_search_call",
+}
+
+
+def draft_of(builder: TurnBuilder, item: Item) -> Draft:
+    """The one part of an item that is not a message, started now if it was never announced."""
+    draft = item.drafts.get(None)
+    if draft is None:
+        draft = put(builder, item, *_part_of(item.place.type, Fields(item.raw), item))
+    return draft
+
+
+def content_draft(
+    builder: TurnBuilder, item: Item, kind: type[Text | Refusal], content_index: int | None
+) -> Draft:
+    """The part for one piece of a message's content."""
+    key = kind, content_index or 0
+    draft = item.drafts.get(key)
+    if draft is None:
+        phase = Fields(item.raw).string("phase")
+        part = Text(phase=phase, raw=item.raw) if kind is Text else Refusal(raw=item.raw)
+        draft = item.drafts[key] = builder.open(part)
+    return draft
+
+
+def put(builder: TurnBuilder, item: Item, kind: type[Part], fields: JSONObject) -> Draft:
+    """Start an item's one part with these fields, or bring it up to date."""
+    draft = item.drafts.get(None)
+    if draft is None:
+        draft = item.drafts[None] = builder.open(kind(**fields))
+    elif draft.kind is kind:
+        builder.update(draft, quietly=item.done, **fields)
+    else:  # The first sight of the item did not tell who runs it.
+        builder.update(draft, raw=fields["raw"])
+    return draft
+
+
+def read_item(builder: TurnBuilder, item: Item, fields: Fields, *, with_text: bool = True) -> None:
+    """Apply an item as added, or as done if `item.done`."""
+    item.raw = fields.raw
+    item_type = item.place.type
+    if item_type == "message":
+        builder.describe(role=fields.string("role"))
+        _read_contents(builder, item, fields, Text, texts_of(fields))
+        _read_contents(builder, item, fields, Refusal, refusals_of(fields))
+    else:
+        draft = put(builder, item, *_part_of(item_type, fields, item))
+        if with_text and (text := _streamed_text_of(fields, item_type, draft)):
+            builder.settle(draft, text)
+    if item.done:
+        close(builder, item, fields)
+
+
+def close(builder: TurnBuilder, item: Item, fields: Fields) -> None:
+    for draft in item.drafts.values():
+        builder.close(draft, complete=fields.raw.get("status") != "incomplete")
+
+
+def texts_of(message: Fields) -> list[tuple[str, Fields]]:
+    if type(message.raw.get("content")) is str:
+        return [(message.delta("content"), Fields({}))]
+    return _contents(message, ("output_text", "text"), "text")
+
+
+def refusals_of(message: Fields) -> list[tuple[str, Fields]]:
+    if type(message.raw.get("content")) is str:
+        return []
+    return _contents(message, ("refusal",), "refusal")
+
+
+def citations_of(content: Fields) -> tuple[JSONObject, ...]:
+    return tuple([annotation.raw for annotation in content.objects("annotations")])
+
+
+def reasoning_of(item: Fields, streamed: str = "") -> str:
+    summary, content = (
+        "".join([piece.content("text") for piece in item.objects(key)])
+        for key in ("summary", "content")
+    )
+    # An item with both does not say which came first.
+    return summary + content if (summary + content).startswith(streamed) else content + summary
+
+
+def assemble(item: Item) -> JSONObject:
+    """An item that never came whole, with what was streamed of it."""
+    if item.done and item.raw:
+        return item.raw
+    place = item.place
+    raw = {"type": place.type} | ({"id": place.id} if place.id else {}) | item.raw
+    parts = [draft.part for draft in item.drafts.values()]
+    match parts:
+        case [ToolCall(arguments=arguments)]:
+            raw[CALL_TYPES[place.type]] = arguments
+        case [ServerToolCall(kind="mcp", arguments=arguments)]:
+            raw["arguments"] = arguments
+        case [Reasoning(text=text)] if text:
+            raw["summary"] = [{"type": "summary_text", "text": text}]
+        case [Text() | Refusal(), *_]:
+            raw = {"role": "assistant"} | raw | {"content": list(_assemble_contents(parts))}
+    return raw
+
+
+def _assemble_contents(parts: list[Part]) -> Iterator[JSONObject]:
+    for part in parts:
+        if isinstance(part, Text):
+            yield {"type": "output_text", "text": part.text, "annotations": list(part.citations)}
+        elif isinstance(part, Refusal):
+            yield {"type": "refusal", "refusal": part.text}
+
+
+def _contents(message: Fields, types: tuple[str, ...], key: str) -> list[tuple[str, Fields]]:
+    contents = message.objects("content", vital=True)
+    return [(each.content(key), each) for each in contents if each.raw.get("type") in types]
+
+
+def _read_contents(
+    builder: TurnBuilder,
+    item: Item,
+    message: Fields,
+    kind: type[Text | Refusal],
+    contents: list[tuple[str, Fields]],
+) -> None:
+    drafts = [draft for draft in item.drafts.values() if draft.kind is kind]
+    last = len(drafts) - 1
+    if 0 <= last < len(contents) - 1 and not contents[last][0].startswith(drafts[last].text):
+        # Deltas with no content index ran several pieces of content together.
+        contents = [*contents[:last], ("".join(t for t, _ in contents[last:]), contents[last][1])]
+    for position, (text, content) in enumerate(contents):
+        if position > last and not text:
+            continue
+        draft = (
+            drafts[position] if position <= last else _new_content(builder, item, kind, position)
+        )
+        if text:
+            builder.settle(draft, text)
+        if kind is Text:
+            builder.update(draft, quietly=True, citations=citations_of(content) or None)
+    for draft in drafts:
+        phase = {"phase": message.string("phase")} if kind is Text else {}
+        builder.update(draft, quietly=True, raw=message.raw, **phase)
+
+
+def _new_content(builder: TurnBuilder, item: Item, kind: type[Text | Refusal], index: int) -> Draft:
+    # The wire's own content indexes may have taken this number.
+    return content_draft(builder, item, kind, -index - 1 if (kind, index) in item.drafts else index)
+
+
+def _part_of(item_type: str, fields: Fields, item: Item) -> tuple[type[Part], JSONObject]:
+    """The kind of part for an item, and its fields other than the streamed text."""
+    if item_type == "reasoning":
+        return Reasoning, {"signature": fields.string("encrypted_content"), "raw": fields.raw}
+    if item_type in CALL_TYPES:
+        draft = item.drafts.get(None)
+        return ToolCall, {
+            "id": item.place.call_id or item.place.id,
+            "name": fields.string("name") or (draft.get("name") if draft else ""),
+            "namespace": fields.string("namespace"),
+            "freeform": item_type == "custom_tool_call",
+            "raw": fields.raw,
+        }
+    is_hosted = item_type.endswith("_call") and fields.raw.get("execution") == "server"
+    if is_hosted or item_type in _SERVER_TYPES:
+        return ServerToolCall, _server_call(item_type, fields) | {"id": item.place.id}
+    return OpaquePart, {"type": item_type, "raw": fields.raw}
+
+
+def _server_call(item_type: str, fields: Fields) -> JSONObject:
+    outputs = map(fields.raw.get, ("output", "outputs", "results", "result", "tools"))
+    loose = fields.lenient()
+    return {
+        "kind": item_type.removesuffix("_call"),
+        "name": fields.string("name"),
+        "status": fields.string("status"),
+        "error": error_of(fields),
+        "output": next((output for output in outputs if output is not None), None),
+        "server_label": fields.string("server_label"),
+        "specialist_id": fields.identifier("specialist_id"),
+        "specialist_name": fields.string("specialist_name"),
+        "query": loose.string("query") or loose.object("action").string("query"),
+        "results_count": fields.integer("results_count"),
+        "raw": fields.raw,
+    }
+
+
+def error_of(fields: Fields) -> str | None:
+    return fields.lenient().object("error").string("message") or fields.as_text("error")
+
+
+def _streamed_text_of(fields: Fields, item_type: str, draft: Draft) -> str | None:
+    if draft.kind is Reasoning:
+        return reasoning_of(fields, draft.text)
+    if draft.kind is ToolCall:
+        return fields.content(CALL_TYPES[item_type])
+    if draft.kind is ServerToolCall:
+        return fields.as_text("code" if item_type == "code_interpreter_call" else "arguments")
+    return None

@@ -1,0 +1,223 @@
+"""The wire events that Nodexa and OpenAI Responses share."""
+
+from typing import ClassVar
+
+from ..._parts import Refusal, Text, ToolCall
+from ..._values import JSONObject, TurnStatus, Usage
+from ...seam import Draft, Fields, Reader, TurnBuilder, load_json_or, on
+from . import _output
+from ._final_text import FinalText
+from ._items import Item, Items, Place
+
+_ENDINGS = {
+    "requires_action": TurnStatus.REQUIRES_ACTION,
+    "incomplete": TurnStatus.INCOMPLETE,
+    "cancelled": TurnStatus.CANCELLED,
+}
+
+
+class ResponsesReader(Reader):
+    type_field = "type"
+    stable_ids: ClassVar[bool]
+
+    def __init__(self, builder: TurnBuilder) -> None:
+        super().__init__(builder)
+        self.items = Items(builder.limits.max_parts, stable_ids=self.stable_ids)
+        self.opening = ""  # The first event that held the response, as text: it is mostly settings.
+        self.final: JSONObject | None = None
+
+    @on("response.created")
+    def created(self, payload: Fields) -> None:
+        if not self.builder.started:
+            self.opening = payload.source
+            self.describe(payload.object("response"))
+        self.builder.start()
+
+    @on("response.output_text.delta")
+    def text_delta(self, payload: Fields) -> None:
+        if text := payload.delta("delta"):
+            self.builder.append(self.content(payload, Text, is_delta=True), text)
+
+    @on("response.reasoning_summary_text.delta")
+    def reasoning_delta(self, payload: Fields) -> None:
+        self.append(payload, "reasoning")
+
+    @on("response.function_call_arguments.delta")
+    def arguments_delta(self, payload: Fields) -> None:
+        self.append(payload, "function_call")
+
+    @on("response.output_item.added")
+    def item_added(self, payload: Fields) -> None:
+        fields = payload.object("item", vital=True)
+        if place := self._place_of_item(payload, fields):
+            item = self.items.for_added(place)
+            if item.done:
+                self.builder.deviate("an item was added after it was done")
+            else:
+                self.read_item(item, fields)
+
+    @on("response.output_item.done")
+    def item_done(self, payload: Fields) -> None:
+        fields = payload.object("item", vital=True)
+        if place := self._place_of_item(payload, fields):
+            item = self.items.for_event(place)
+            item.done = True
+            self.read_item(item, fields)
+
+    @on("response.mcp_call.in_progress", "response.mcp_call.completed", "response.mcp_call.failed")
+    def server_call_progress(self, payload: Fields) -> None:
+        self.progress(payload, self.item(payload, payload.event.split(".")[1]))
+
+    @on("response.completed")
+    def ending(self, payload: Fields) -> None:
+        builder, response = self.builder, payload.object("response", vital=True)
+        self.describe(response)
+        builder.describe(finish_reason=response.object("incomplete_details").string("reason"))
+        status = response.string("status")
+        if payload.event != "response.completed":
+            status = payload.event.removeprefix("response.")
+        self._read_output(response, is_whole=status not in ("failed", "incomplete", "cancelled"))
+        builder.usage(_usage(response.object("usage")))
+        self.final = response.raw or None
+        if status == "failed":
+            builder.fail(self.server_error(Fields({"error": response.raw.get("error")}, "error")))
+        else:
+            self.end(_ENDINGS.get(status or "", TurnStatus.COMPLETED))
+
+    @on("response.error", "error")
+    def error(self, payload: Fields) -> None:
+        self.builder.fail(self.server_error(payload))
+
+    def raw(self) -> JSONObject | None:
+        if self.final is not None or not self.builder.started:
+            return self.final
+        response = Fields(load_json_or(self.opening, {})).object("response").raw
+        return response | {"output": self.streamed_output()}
+
+    # For subclasses to extend
+
+    def place_of(self, item: Fields) -> Place:
+        item_type = item.string("type") or ""
+        return Place(item_type, item.identifier("id"), item.identifier("call_id"))
+
+    def read_item(self, item: Item, fields: Fields) -> None:
+        _output.read_item(self.builder, item, fields)
+
+    def end(self, status: TurnStatus) -> None:
+        self.builder.end(status)
+
+    # For handlers to call
+
+    def describe(self, response: Fields) -> None:
+        conversation = response.lenient()
+        self.builder.describe(
+            id=response.identifier("id"),
+            model=response.string("model"),
+            created_at=response.time("created_at"),
+            conversation_id=conversation.string("conversation")
+            or conversation.object("conversation").string("id"),
+            metadata=response.raw.get("metadata") or None,
+        )
+
+    def item(self, payload: Fields, item_type: str, *, is_delta: bool = False) -> Item:
+        """The item that an event names with `item_id`, `call_id` and `output_index`."""
+        place = Place(
+            item_type,
+            payload.identifier("item_id"),
+            payload.identifier("call_id") if "call_id" in payload.raw else None,
+            payload.integer("output_index"),
+        )
+        return self.items.for_event(place, is_delta=is_delta)
+
+    def content(self, payload: Fields, kind: type[Text | Refusal], *, is_delta: bool) -> Draft:
+        item = self.item(payload, "message", is_delta=is_delta)
+        return _output.content_draft(self.builder, item, kind, payload.integer("content_index"))
+
+    def draft(self, item: Item) -> Draft:
+        return _output.draft_of(self.builder, item)
+
+    def append(self, payload: Fields, item_type: str) -> None:
+        if text := payload.delta("delta"):
+            self.builder.append(self.draft(self.item(payload, item_type, is_delta=True)), text)
+
+    def progress(self, payload: Fields, item: Item) -> None:
+        """A server call's status is the last word of the event's name."""
+        status = payload.event.rpartition(".")[2]
+        is_new = not item.drafts
+        draft = self.draft(item)
+        is_stale = status == "in_progress" and draft.get("status") in ("completed", "failed")
+        is_news = not is_stale and self.builder.update(
+            draft,
+            status=status,
+            error=_output.error_of(payload),
+            query=payload.string("query"),
+            results_count=payload.integer("results_count"),
+        )
+        if not is_news and not is_new:
+            self.builder.heartbeat()
+
+    def streamed_output(self) -> list[JSONObject]:
+        return [_output.assemble(item) for item in self.items.all()]
+
+    def _place_of_item(self, payload: Fields, item: Fields) -> Place | None:
+        item_type, item_id, call_id, _ = self.place_of(item)
+        if not item_type:
+            self.builder.deviate(f"{payload.event} has no item type")
+            self.builder.unknown(payload.event, payload.raw)
+            return None
+        return Place(item_type, item_id, call_id, payload.integer("output_index"))
+
+    def _read_output(self, response: Fields, *, is_whole: bool) -> None:
+        """Fill in what was not streamed, in the order of the output, and duplicate nothing."""
+        output = response.objects("output", vital=True)
+        places = [self.place_of(fields) for fields in output]
+        messages = [fields for fields in output if fields.raw.get("type") == "message"]
+        text = FinalText(self.builder, response.content("output_text"), messages)
+        reasoning = [fields for fields in output if fields.raw.get("type") == "reasoning"]
+        # Deltas with no id run all the reasoning together, so it too is compared as a whole.
+        has_all_reasoning = bool(reasoning) and self.builder.turn.reasoning.startswith(
+            "".join(map(_output.reasoning_of, reasoning))
+        )
+
+        for fields, place, item in zip(output, places, self.items.pair(places), strict=True):
+            if place.type == "message":
+                text.place(fields)
+                continue
+            if item is not None and _is_another_call(item, place, fields):
+                item = None
+            is_known_reasoning = place.type == "reasoning" and has_all_reasoning
+            if item is None and is_known_reasoning and _output.reasoning_of(fields):
+                continue
+            item = item or self.items.create(place)
+            if not item.done:
+                item.place = place._replace(output_index=item.place.output_index)
+            # In an answer that was cut, only the item's own word shows that it is whole.
+            item.done |= is_whole or fields.raw.get("status") == "completed"
+            if is_known_reasoning:
+                _output.read_item(self.builder, item, fields, with_text=False)
+            else:
+                self.read_item(item, fields)
+        text.finish()
+
+
+def _is_another_call(item: Item, place: Place, fields: Fields) -> bool:
+    """Under a new call id, only the same item id or the same request marks a streamed call."""
+    if place.type not in _output.CALL_TYPES or not item.has_other_call_id(place):
+        return False
+    call = item.drafts[None].part if item.drafts else None
+    request = fields.raw.get("name"), fields.raw.get(_output.CALL_TYPES[place.type])
+    is_same_request = isinstance(call, ToolCall) and (call.name, call.arguments) == request
+    return not is_same_request and not (place.id and place.id == item.place.id)
+
+
+def _usage(usage: Fields) -> Usage:
+    input_details = usage.object("input_tokens_details")
+    return Usage(
+        input_tokens=usage.integer("input_tokens"),
+        output_tokens=usage.integer("output_tokens"),
+        total_tokens=usage.integer("total_tokens"),
+        cached_tokens=input_details.integer("cached_tokens"),
+        cache_write_tokens=input_details.integer("cache_write_tokens"),
+        reasoning_tokens=usage.object("output_tokens_details").integer("reasoning_tokens"),
+        raw=usage.raw,
+    )

@@ -1,0 +1,266 @@
+"""Anthropic Messages."""
+
+from typing import Any
+
+from .._errors import MalformedStream
+from .._parts import OpaquePart, Reasoning, ServerToolCall, Text, ToolCall
+from .._values import JSONObject, TurnStatus, Usage
+from ..seam import (
+    DONE,
+    Dialect,
+    Draft,
+    Fields,
+    Lane,
+    Reader,
+    TurnBuilder,
+    dump_json,
+    load_json_or,
+    on,
+)
+
+_NORMAL_STOPS = (None, "end_turn", "stop_sequence", "tool_use")
+_TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {  # The key of the text, and who takes it.
+    "text_delta": ("text", (Text,)),
+    "thinking_delta": ("thinking", (Reasoning,)),
+    "input_json_delta": ("partial_json", (ToolCall, ServerToolCall)),
+}
+
+
+class Anthropic(Dialect):
+    """The stream of Anthropic's Messages API, and of the servers that imitate it."""
+
+    lane = Lane(text=["text", "thinking", "partial_json"], padded=True)
+    trailers = frozenset([DONE])  # Some gateways add it.
+
+    def reader(self, builder: TurnBuilder) -> Reader:
+        return _AnthropicReader(builder)
+
+
+class _AnthropicReader(Reader):
+    type_field = "type"
+
+    def __init__(self, builder: TurnBuilder) -> None:
+        super().__init__(builder)
+        self._opening = ""  # `message_start`, as text.
+        self._revisions: JSONObject = {}  # What later events changed in its message.
+        self._blocks: dict[int | None, Draft] = {}
+        self._server_calls: dict[str | None, Draft] = {}
+
+    @on("message_start")
+    def message_start(self, payload: Fields) -> None:
+        builder, message = self.builder, payload.object("message")
+        message_id = message.identifier("id")
+        if builder.started:
+            if self._blocks and message_id != builder.turn.id:
+                raise MalformedStream("a second message started inside the first")
+            builder.start()
+            return
+        self._opening = payload.source
+        builder.start(
+            id=message_id,
+            model=message.string("model"),
+            role=message.string("role"),
+            finish_reason=message.string("stop_reason"),
+        )
+        self._read_usage(message.object("usage"))
+        for block in message.objects("content", vital=True):
+            self._close(self._open(block))
+
+    @on("content_block_start")
+    def block_start(self, payload: Fields) -> None:
+        index = payload.integer("index")
+        block = payload.object("content_block", vital=True)
+        earlier = self._blocks.get(index)
+        if (
+            earlier is not None
+            and earlier.is_open
+            and not earlier.text
+            and earlier.get("raw") == block.raw
+        ):
+            self.builder.deviate("a content block started twice")
+        else:
+            self._blocks[index] = self._open(block)
+
+    @on("content_block_delta")
+    def block_delta(self, payload: Fields) -> None:
+        delta = payload.object("delta", vital=True)
+        delta_type = delta.string("type") or ""
+        draft = self._blocks.get(payload.integer("index")) or self._unannounced(payload, delta_type)
+        if delta_type in _TEXT_DELTAS and draft.kind is not OpaquePart:
+            key, kinds = _TEXT_DELTAS[delta_type]
+            if draft.kind not in kinds:
+                raise MalformedStream(f"a {delta_type} arrived for a {draft.kind.__name__}")
+            self.builder.append(draft, delta.delta(key))
+        elif delta_type == "citations_delta" and draft.kind is Text:
+            if citation := delta.object("citation"):
+                self.builder.cite(draft, citation.raw)
+        elif delta_type == "signature_delta" and draft.kind is Reasoning:
+            self.builder.update(draft, quietly=True, signature=delta.string("signature") or None)
+        elif delta_type == "compaction_delta" and draft.kind is OpaquePart:
+            keys = ("content", "encrypted_content", "signature", "tool_changes")
+            news = {key: delta.raw[key] for key in keys if delta.raw.get(key) is not None}
+            self.builder.update(draft, quietly=True, raw=draft.get("raw") | news)
+        else:
+            self.builder.unknown(payload.event, payload.raw)
+
+    @on("content_block_stop")
+    def block_stop(self, payload: Fields) -> None:
+        index = payload.integer("index")
+        if index not in self._blocks:
+            self.builder.deviate("a content block stopped that had not started")
+        elif payload.flag("incomplete"):
+            self.builder.retract([self._blocks.pop(index)], "incomplete")
+        else:
+            self._close(self._blocks[index])
+
+    @on("message_delta")
+    def message_delta(self, payload: Fields) -> None:
+        delta = payload.object("delta", vital=True)  # It says whether the answer was cut.
+        self.builder.describe(
+            finish_reason=delta.content("stop_reason") and delta.string("stop_reason")
+        )
+        for key, value in (payload.raw | delta.raw).items():
+            if value is not None and key not in ("type", "delta", "usage", "content"):
+                self._revisions[key] = value
+        self._read_usage(payload.object("usage"))
+
+    @on("message_stop")
+    def message_stop(self, payload: Fields) -> None:
+        builder = self.builder
+        if builder.turn.finish_reason is None:
+            builder.deviate("the message has no stop_reason")
+        for draft in self._blocks.values():
+            self._use_whole_input(draft)
+        is_normal = builder.turn.finish_reason in _NORMAL_STOPS
+        builder.end(TurnStatus.COMPLETED if is_normal else TurnStatus.INCOMPLETE)
+
+    @on("ping")
+    def ping(self, payload: Fields) -> None:
+        self.builder.heartbeat()
+
+    @on("error")
+    def error(self, payload: Fields) -> None:
+        self.builder.describe(request_id=payload.lenient().string("request_id"))
+        self.builder.fail(self.server_error(payload))
+
+    def raw(self) -> JSONObject | None:
+        turn = self.builder.turn
+        if not self.builder.started:
+            return None
+        message = Fields(load_json_or(self._opening, {})).object("message").raw | self._revisions
+        message["content"] = [part.raw for part in turn.parts]
+        return message | {"usage": turn.usage.raw} if turn.usage else message
+
+    def _open(self, block: Fields) -> Draft:
+        builder, raw = self.builder, block.raw
+        block_type = block.string("type") or ""
+        match block_type:
+            case "text":
+                citations = tuple([citation.raw for citation in block.objects("citations")])
+                return builder.open(Text(block.content("text"), citations, raw=raw), _text_block)
+            case "thinking":
+                signature = block.string("signature") or None
+                thinking = Reasoning(block.content("thinking"), signature, raw=raw)
+                return builder.open(thinking, _thinking_block)
+            case "redacted_thinking":
+                return builder.open(Reasoning(signature=block.string("data"), raw=raw))
+            case "tool_use":
+                call = ToolCall(
+                    id=block.identifier("id"),
+                    name=block.string("name") or "",
+                    namespace=block.string("toolset_name"),
+                    raw=raw,
+                )
+                return builder.open(call, _call_block)
+            case "server_tool_use" | "mcp_tool_use":
+                return self._open_server_call(block, is_mcp=block_type == "mcp_tool_use")
+            case "fallback":
+                if model := block.object("to").string("model"):
+                    builder.describe(model=model)
+                    self._revisions["model"] = model
+        if call_draft := self._server_calls.pop(block.lenient().string("tool_use_id"), None):
+            self._read_result(call_draft, block)
+        return builder.open(OpaquePart(block_type, raw=raw))
+
+    def _open_server_call(self, block: Fields, *, is_mcp: bool) -> Draft:
+        name = block.string("name")
+        call = ServerToolCall(
+            kind="mcp" if is_mcp else name or "",
+            id=block.identifier("id"),
+            name=name,
+            status="in_progress",
+            server_label=block.string("server_name"),
+            raw=block.raw,
+        )
+        draft = self.builder.open(call, _call_block)
+        if call.id:
+            self._server_calls[call.id] = draft
+        return draft
+
+    def _read_result(self, call: Draft, block: Fields) -> None:
+        output = block.raw.get("content")
+        error = block.lenient().object("content").string("error_code")
+        is_search = call.get("kind") == "web_search" and isinstance(output, list)
+        self.builder.update(
+            call,
+            status="failed" if error or block.flag("is_error") else "completed",
+            error=error,
+            output=output,
+            results_count=len(output) if is_search and output is not None else None,
+        )
+
+    def _unannounced(self, payload: Fields, delta_type: str) -> Draft:
+        if delta_type == "input_json_delta":
+            raise MalformedStream("arguments arrived for a call that had not started")
+        self.builder.deviate("a delta arrived for a content block that had not started")
+        block_type = {"signature_delta": "thinking", "citations_delta": "text"}.get(delta_type)
+        block = Fields({"type": block_type or delta_type.removesuffix("_delta")})
+        draft = self._blocks[payload.integer("index")] = self._open(block)
+        return draft
+
+    def _close(self, draft: Draft) -> None:
+        self._use_whole_input(draft)
+        if draft.kind is ServerToolCall and draft.is_open and draft.get("kind") == "web_search":
+            arguments = Fields({"input": load_json_or(draft.text, None)}).object("input")
+            self.builder.update(draft, quietly=True, query=arguments.string("query"))
+        self.builder.close(draft)
+
+    def _use_whole_input(self, draft: Draft) -> None:
+        """A call's input can come whole in its block, and then no deltas follow."""
+        if draft.kind in (ToolCall, ServerToolCall) and draft.is_open and not draft.text:
+            whole = draft.get("raw").get("input")
+            self.builder.append(draft, dump_json(whole) if whole else "")
+
+    def _read_usage(self, report: Fields) -> None:
+        known = self.builder.turn.usage
+        # The input is the sum of three counts, and a later report may revise only some of them.
+        counts = {}
+        for key in ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"):
+            count = report.integer(key)
+            counts[key] = Fields(known.raw).integer(key) if count is None and known else count
+        reported = [count for count in counts.values() if count is not None]
+        usage = Usage(
+            input_tokens=sum(reported) if reported else None,
+            output_tokens=report.integer("output_tokens"),
+            cached_tokens=counts["cache_read_input_tokens"],
+            cache_write_tokens=counts["cache_creation_input_tokens"],
+            reasoning_tokens=report.object("output_tokens_details").integer("thinking_tokens"),
+            raw=report.raw,
+        )
+        self.builder.usage(usage)
+
+
+def _text_block(part: Text) -> JSONObject:
+    citations: dict[str, Any] = {"citations": list(part.citations)} if part.citations else {}
+    return part.raw | {"text": part.text} | citations
+
+
+def _thinking_block(part: Reasoning) -> JSONObject:
+    signature = {"signature": part.signature} if part.signature else {}
+    return part.raw | {"thinking": part.text} | signature
+
+
+def _call_block(call: ToolCall | ServerToolCall) -> JSONObject:
+    """Input that was cut stays as the block began: a half-parsed value would look whole."""
+    whole = load_json_or(call.arguments, None) if call.complete else None
+    return call.raw if whole is None else call.raw | {"input": whole}

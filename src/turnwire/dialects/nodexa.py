@@ -1,0 +1,125 @@
+"""Nodexa: a relative of OpenAI Responses.
+
+These events of the reference are read by `ResponsesReader`, which the two share:
+`response.created`, the text, reasoning and arguments deltas, `response.output_item.added` and
+`.done`, the three `response.mcp_call` events, `response.completed` and `response.error`.
+"""
+
+from .._actions import OAuthRequired
+from .._events import StatusChanged
+from .._parts import Handover, Reasoning, Refusal, Text, ToolCall
+from ..seam import DONE, Dialect, Fields, Lane, Reader, TurnBuilder, dump_json, on
+from ._responses import Item, Place, ResponsesReader, put
+
+
+class Nodexa(Dialect):
+    """The stream of Nodexa's responses API, with `stream: true`."""
+
+    idle_timeout = 45.0  # Three missed heartbeats.
+    lane = Lane(text=["delta"], ignore=["sequence_number"])
+    trailers = frozenset([DONE])
+
+    def reader(self, builder: TurnBuilder) -> Reader:
+        return _NodexaReader(builder)
+
+
+class _NodexaReader(ResponsesReader):
+    stable_ids = True
+    _oauth_asked: set[object] | None = None
+
+    @on("response.status")
+    def status(self, payload: Fields) -> None:
+        builder, metadata = self.builder, payload.object("metadata")
+        event = StatusChanged(
+            code=payload.string("code") or payload.string("status"),  # The second is an older form.
+            message=payload.string("message"),
+            metadata=metadata.raw,
+            tools=metadata.strings("tools"),
+            tool_name=metadata.string("toolName"),
+            call_id=metadata.identifier("callId"),
+            arguments=metadata.as_text("arguments"),
+            specialist_id=metadata.identifier("specialistId"),
+            specialist_name=metadata.string("specialistName"),
+            outcome=metadata.string("outcome"),
+            error=metadata.as_text("error"),
+        )
+        builder.status(event, tools_requested=event.tools if event.code == "tool_calling" else ())
+        if event.code == "regenerating":
+            # The model's output is void. Server calls, handovers and actions really happened.
+            builder.retract(builder.drafts(Text, Reasoning, Refusal, ToolCall), "regenerating")
+            self.items.forget("message", "reasoning", "function_call", "custom_tool_call")
+        elif event.code == "iteration_limit":
+            builder.describe(finish_reason=event.code)
+
+    @on("response.function_call_arguments.done")
+    def arguments_done(self, payload: Fields) -> None:
+        """This names the call and ends it, so it stands in for an item that may never come."""
+        item = self.item(payload, "function_call")
+        item.done = True
+        said = {
+            key: value
+            for key, value in payload.raw.items()
+            if key not in ("item_id", "output_index", "sequence_number", "type")
+        }
+        whole = {"type": "function_call"} | item.raw | said
+        whole.pop("status", None)  # As of `added`, so out of date.
+        self.read_item(item, Fields(whole, payload.event, self.builder.deviate))
+
+    @on(
+        "response.web_search_call.in_progress",
+        "response.web_search_call.searching",
+        "response.web_search_call.completed",
+    )
+    def web_search(self, payload: Fields) -> None:
+        """A search has no item: its `call_id` stands for one."""
+        search_id = payload.identifier("call_id") or payload.identifier("item_id")
+        item = self.items.for_event(Place("web_search_call", search_id))
+        self.progress(payload, item)
+        if payload.event.endswith(".completed"):
+            item.done = True
+            self.builder.close(self.draft(item))
+
+    def place_of(self, item: Fields) -> Place:
+        place = super().place_of(item)
+        if place.type == "web_search_call":
+            return Place(place.type, place.call_id or place.id)
+        if place.type == "handover":  # It has no id, so its two ends serve as one.
+            ends = item.string("from_specialist"), item.string("to_specialist")
+            return Place(place.type, dump_json(ends) if any(ends) else None)
+        return place
+
+    def read_item(self, item: Item, fields: Fields) -> None:
+        if item.place.type == "handover":
+            self._read_handover(item, fields)
+        elif item.place.type == "oauth_required":
+            item.raw = fields.raw
+            self._require_oauth(fields)
+        else:
+            super().read_item(item, fields)
+
+    def _read_handover(self, item: Item, fields: Fields) -> None:
+        item.raw = fields.raw
+        names = ("from_specialist", "to_specialist", "reason")
+        handover = {name: fields.string(name) for name in names} | {"raw": fields.raw}
+        draft = put(self.builder, item, Handover, handover)
+        if item.done:
+            self.builder.close(draft)
+
+    def _require_oauth(self, item: Fields) -> None:
+        plugin_id = item.identifier("plugin_id")
+        action = OAuthRequired(
+            kind="oauth_required",
+            id=plugin_id or "",
+            plugin_id=plugin_id,
+            plugin_name=item.string("plugin_name"),
+            provider_id=item.identifier("provider_id"),
+            required_scopes=item.strings("required_scopes"),
+            auth_url=item.string("auth_url"),
+            payload=item.raw,
+            raw=item.raw,
+        )
+        key = plugin_id, action.provider_id, frozenset(action.required_scopes)
+        self._oauth_asked = self._oauth_asked or set()
+        if key not in self._oauth_asked:
+            self._oauth_asked.add(key)
+            self.builder.require(action)

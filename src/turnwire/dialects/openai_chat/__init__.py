@@ -1,0 +1,33 @@
+"""OpenAI Chat Completions, and the many servers that imitate it."""
+
+from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
+from ._reader import ChatReader
+
+__all__ = ["OpenAIChat"]
+
+
+class OpenAIChat(Dialect):
+    """The stream of OpenAI's Chat Completions API. It follows the one choice at index `choice`."""
+
+    lane = Lane(
+        text=[
+            "content",
+            "reasoning_content",
+            "reasoning",
+            "refusal",
+            "arguments",
+            "text",
+            "thinking",
+            "input",
+        ],
+        ignore=["created", "obfuscation"],
+    )
+    trailers = frozenset([DONE])
+
+    def __init__(self, choice: int = 0) -> None:
+        if type(choice) is not int or choice < 0:
+            raise ValueError(f"choice must be an index, not {choice!r}")
+        self.choice = choice
+
+    def reader(self, builder: TurnBuilder) -> Reader:
+        return ChatReader(builder, self.choice)

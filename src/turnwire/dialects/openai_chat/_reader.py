@@ -1,0 +1,274 @@
+"""Reading chunks. Every field is optional, and blank or null never overwrites a value."""
+
+from typing import Any
+
+from ..._errors import ServerError, TruncatedStream
+from ..._parts import OpaquePart, Reasoning, Refusal, Text, ToolCall
+from ..._values import JSONObject, TurnStatus, Usage
+from ...seam import DONE, Fields, Reader, TurnBuilder, on
+from ._calls import Calls
+from ._fold import fold, folded
+
+_CHUNK = "message"  # Chunks have no event name of their own.
+_REASONING_KEYS = ("reasoning_content", "reasoning")
+_NOT_IN_COMPLETION = frozenset(["choices", "created", "object", "obfuscation", "usage"])
+_ENDINGS = {
+    "length": TurnStatus.INCOMPLETE,
+    "content_filter": TurnStatus.INCOMPLETE,
+    # The words of compatible servers. Any other word is taken for a normal stop.
+    "max_tokens": TurnStatus.INCOMPLETE,
+    "max_output_tokens": TurnStatus.INCOMPLETE,
+    "model_length": TurnStatus.INCOMPLETE,
+    "model_context_window_exceeded": TurnStatus.INCOMPLETE,
+    "insufficient_system_resource": TurnStatus.INCOMPLETE,
+    "pause_turn": TurnStatus.INCOMPLETE,
+    "recitation": TurnStatus.INCOMPLETE,
+    "refusal": TurnStatus.INCOMPLETE,
+    "safety": TurnStatus.INCOMPLETE,
+    "sensitive": TurnStatus.INCOMPLETE,
+    "abort": TurnStatus.CANCELLED,
+    "cancelled": TurnStatus.CANCELLED,
+    "error": TurnStatus.FAILED,
+    "network_error": TurnStatus.FAILED,
+}
+
+
+class ChatReader(Reader):
+    type_field = "type"
+
+    def __init__(self, builder: TurnBuilder, choice: int) -> None:
+        super().__init__(builder)
+        self._index = choice
+        self._calls = Calls(builder)
+        self._status = TurnStatus.COMPLETED
+        # The fields of each level of the completion that no part holds.
+        self._completion: JSONObject = {}
+        self._choice: JSONObject = {}
+        self._message: JSONObject = {}
+        self._reasoning_keys: tuple[str, ...] = ()  # Where the reasoning came.
+        self._thinking: JSONObject | None = None  # Set once `content` has come as a list.
+
+    def name_of(self, event: str, payload: JSONObject) -> str:
+        if "choices" in payload or (payload.get("error") and event != "error"):
+            return _CHUNK
+        if payload.get("object") == "error":
+            return "error"
+        name = super().name_of(event, payload)
+        is_chunk = self.builder.started or str(payload.get("object")).startswith("chat.")
+        return name if name != _CHUNK or is_chunk else "data"
+
+    @on(_CHUNK)
+    def chunk(self, chunk: Fields) -> None:
+        choices = chunk.objects("choices", vital=True)
+        self._read_completion(chunk, has_choices=bool(choices))
+        is_followed = not choices
+        for choice in choices:
+            if (choice.integer("index") or 0) == self._index:
+                is_followed = True
+                self._read_choice(choice)
+        if not is_followed:
+            self.builder.unknown(chunk.event, chunk.raw)
+        if usage := chunk.raw.get("usage") or chunk.raw.get("x_groq"):
+            holder = chunk if usage is chunk.raw.get("usage") else chunk.object("x_groq")
+            self.builder.usage(_usage(holder.object("usage")))
+        if chunk.raw.get("error"):
+            self.error(chunk)
+
+    @on("error")
+    def error(self, payload: Fields) -> None:
+        self.builder.fail(self.server_error(payload))
+
+    @on(DONE)
+    def done(self, payload: Fields) -> None:
+        if not self.builder.started:
+            raise TruncatedStream("[DONE] came before any chunk")
+        if self.builder.turn.finish_reason is None:
+            self.builder.deviate("the stream has no finish_reason")
+        self._end()
+
+    def on_eof(self) -> None:
+        # The reason itself is not the ending, since usage and errors can follow it.
+        if self.builder.turn.finish_reason is not None:
+            self._end()
+
+    def raw(self) -> JSONObject | None:
+        turn = self.builder.turn
+        if not self.builder.started:
+            return None
+        choice = {"index": self._index, "message": self._assemble_message()} | folded(self._choice)
+        choice["finish_reason"] = turn.finish_reason
+        usage = {"usage": turn.usage.raw} if turn.usage else {}
+        return self._completion | {"object": "chat.completion", "choices": [choice]} | usage
+
+    def _read_completion(self, chunk: Fields, *, has_choices: bool) -> None:
+        builder, completion = self.builder, self._completion
+        for key, value in chunk.raw.items():
+            if key in _NOT_IN_COMPLETION or (known := completion.get(key, ...)) == value:
+                continue
+            if known is ... or (value not in (None, "", [], {}) and not (key == "id" and known)):
+                is_mergeable = (
+                    isinstance(known, dict) and isinstance(value, dict) and len(known) < 100
+                )
+                completion[key] = known | value if is_mergeable else value
+                builder.repeatable = False
+                if key == "id":
+                    builder.describe(id=chunk.identifier(key))
+                elif key == "model":
+                    builder.describe(model=chunk.string(key))
+                elif key == "provider":
+                    builder.describe(provider=chunk.lenient().string(key))
+        # Azure opens with a chunk that has only filter results, and blanks for the id and model.
+        if not builder.started and (has_choices or chunk.raw.get("id") or chunk.raw.get("usage")):
+            if "created" in chunk.raw:
+                completion["created"] = chunk.raw["created"]
+            builder.start(created_at=chunk.lenient().time("created"))
+
+    def _read_choice(self, choice: Fields) -> None:
+        for key, value in choice.raw.items():
+            if key in ("index", "delta", "finish_reason"):
+                continue
+            if key == "logprobs" or isinstance(value, list):
+                self._fold(self._choice, key, value)
+            elif value or key not in self._choice:
+                self._choice[key] = value
+        # A few servers send the whole message in place of deltas.
+        whole = "delta" not in choice.raw and not self.builder.drafts()
+        self._read_delta(choice.object("message" if whole else "delta", vital=True))
+        self._choice.pop("message", None)
+        if choice.raw.get("finish_reason") and self._status is TurnStatus.COMPLETED:
+            reason = (choice.delta("finish_reason") and choice.string("finish_reason")) or ""
+            self.builder.describe(finish_reason=reason)
+            self._status = _ENDINGS.get(reason.lower(), TurnStatus.COMPLETED)
+        if choice.raw.get("error"):
+            self.error(choice)
+
+    def _read_delta(self, delta: Fields) -> None:
+        builder, fields = self.builder, delta.raw
+        if fields.get("reasoning_content") or fields.get("reasoning"):
+            self._read_reasoning(delta)
+        elif fields.get("reasoning_details") and not self._reasoning_keys:
+            for detail in delta.objects("reasoning_details"):
+                builder.write(Reasoning, detail.content("text") or detail.content("summary"))
+        if type(fields.get("content")) is list:
+            self._read_content_list(delta.objects("content", vital=True))
+        else:
+            builder.write(Text, delta.content("content"))
+        for key, value in fields.items():
+            if value is None or key in ("content", "index"):
+                continue
+            if key == "tool_calls":
+                for piece in delta.objects(key, vital=True):
+                    self._calls.read(piece)
+            elif key == "function_call":
+                self._calls.read_legacy(delta.object(key, vital=True))
+            elif key == "refusal":
+                builder.write(Refusal, delta.delta(key))
+            elif key == "role":
+                builder.describe(role=delta.string(key))
+            elif key not in _REASONING_KEYS or type(value) is not str:
+                self._fold(self._message, key, value)
+
+    def _read_reasoning(self, delta: Fields) -> None:
+        keys = [
+            key for key in _REASONING_KEYS if type(delta.raw.get(key)) is str and delta.raw[key]
+        ]
+        self._reasoning_keys += tuple(key for key in keys if key not in self._reasoning_keys)
+        if keys:  # A server that sends both sends the same text twice.
+            self.builder.write(Reasoning, delta.delta(keys[0]))
+        else:
+            delta.content("reasoning_content")
+
+    def _read_content_list(self, contents: list[Fields]) -> None:
+        self._thinking = self._thinking or {"type": "thinking"}
+        for content in contents:
+            content_type = content.string("type")
+            if content_type in ("text", None):
+                self.builder.write(Text, content.content("text"))
+            elif content_type == "refusal":
+                self.builder.write(Refusal, content.content("refusal"))
+            elif content_type == "thinking":
+                self._read_thinking(content, self._thinking)
+            else:
+                self.builder.close(self.builder.open(OpaquePart(content_type, raw=content.raw)))
+
+    def _read_thinking(self, content: Fields, thinking: JSONObject) -> None:
+        if "thinking" not in self._reasoning_keys:
+            self._reasoning_keys += ("thinking",)
+        thinking.update(item for item in content.raw.items() if item[0] != "thinking" and item[1])
+        if type(content.raw.get("thinking")) is str:
+            self.builder.write(Reasoning, content.delta("thinking"))
+            return
+        for piece in content.objects("thinking", vital=True):
+            self.builder.write(Reasoning, piece.content("text"))
+
+    def _fold(self, total: JSONObject, key: str, value: Any) -> None:
+        if fold(total, key, value):
+            self.builder.repeatable = False
+
+    def _end(self) -> None:
+        builder = self.builder
+        if self._status is TurnStatus.FAILED:
+            reason = builder.turn.finish_reason
+            builder.fail(
+                ServerError(f"the server stopped with finish_reason {reason}", code=reason)
+            )
+            return
+        for call in builder.drafts(ToolCall)[:-1]:
+            if call.text:  # The model went on to another call, so no limit cut this one.
+                builder.close(call)
+        message = Fields(self._assemble_message())
+        signatures = [
+            detail.string("signature") or detail.string("data")
+            for detail in message.objects("reasoning_details")
+        ]
+        for draft in builder.drafts(Text, Reasoning, Refusal):
+            builder.update(draft, raw=message.raw)
+            if draft.kind is Text:
+                citations = tuple([each.raw for each in message.objects("annotations")])
+                builder.update(draft, quietly=True, citations=citations)
+            elif draft.kind is Reasoning:
+                builder.update(draft, quietly=True, signature=next(filter(None, signatures), None))
+        builder.end(self._status)
+
+    def _assemble_message(self) -> JSONObject:
+        builder, turn = self.builder, self.builder.turn
+        message: JSONObject = {"role": turn.role or "assistant", "content": turn.text or None}
+        if self._thinking is not None:
+            message["content"] = self._assemble_content_list(self._thinking)
+        if turn.refusal:
+            message["refusal"] = turn.refusal
+        legacy = self._calls.legacy
+        if calls := [call.part.raw for call in builder.drafts(ToolCall) if call is not legacy]:
+            message["tool_calls"] = calls
+        if legacy is not None:
+            message["function_call"] = legacy.part.raw
+        reasoning = {key: turn.reasoning for key in self._reasoning_keys if key != "thinking"}
+        others: JSONObject = folded(self._message)
+        return message | others | reasoning
+
+    def _assemble_content_list(self, thinking: JSONObject) -> list[JSONObject]:
+        contents: list[JSONObject] = []
+        for draft in self.builder.drafts(Text, Reasoning, OpaquePart):
+            text = {"type": "text", "text": draft.text}
+            if draft.kind is Text:
+                contents.append(text)
+            elif draft.kind is OpaquePart:
+                contents.append(draft.part.raw)
+            elif "thinking" in self._reasoning_keys:
+                contents.append(thinking | {"thinking": [text]})
+        return contents
+
+
+def _usage(usage: Fields) -> Usage:
+    prompt = usage.object("prompt_tokens_details")
+    cached = prompt.integer("cached_tokens")
+    reasoning = usage.object("completion_tokens_details").integer("reasoning_tokens")
+    return Usage(
+        input_tokens=usage.integer("prompt_tokens"),
+        output_tokens=usage.integer("completion_tokens"),
+        total_tokens=usage.integer("total_tokens"),
+        cached_tokens=usage.integer("prompt_cache_hit_tokens") if cached is None else cached,
+        cache_write_tokens=prompt.integer("cache_write_tokens"),
+        reasoning_tokens=usage.integer("reasoning_tokens") if reasoning is None else reasoning,
+        raw=usage.raw,
+    )

@@ -1,0 +1,184 @@
+"""OpenAI Responses. `ResponsesReader` has the events that it shares with Nodexa.
+
+Audio, partial images, shell and patch deltas and compaction progress pass on as `Unknown`: their
+results come whole in the items.
+"""
+
+from .._actions import OtherAction, ToolApproval
+from .._parts import Refusal, Text
+from .._values import JSONObject, ToolUse, TurnStatus
+from ..seam import DONE, Dialect, Fields, Lane, Reader, TurnBuilder, load_json_or, on
+from ._responses import Item, ResponsesReader, citations_of
+
+_CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
+_NOT_RESUMED = ("response.created", "response.error", "error")
+_ARGUMENT_EVENTS = {  # The stem of an event's name: its item's type, and the key of its `.done`.
+    "response.function_call_arguments": ("function_call", "arguments"),
+    "response.custom_tool_call_input": ("custom_tool_call", "input"),
+    "response.mcp_call_arguments": ("mcp_call", "arguments"),
+    "response.code_interpreter_call_code": ("code_interpreter_call", "code"),
+}
+_PROGRESS_EVENTS = {
+    "code_interpreter_call": ("in_progress", "interpreting", "completed"),
+    "file_search_call": ("in_progress", "searching", "completed"),
+    "image_generation_call": ("in_progress", "generating", "completed"),
+    "mcp_list_tools": ("in_progress", "completed", "failed"),
+    "web_search_call": ("in_progress", "searching", "completed"),
+}
+
+
+class OpenAIResponses(Dialect):
+    """The stream of OpenAI's Responses API, and of the servers that imitate it."""
+
+    lane = Lane(text=["delta"], ignore=["sequence_number", "obfuscation"])
+    trailers = frozenset([DONE, "response.failed"])  # The second follows an `error`.
+
+    def reader(self, builder: TurnBuilder) -> Reader:
+        return _OpenAIResponsesReader(builder)
+
+
+class _OpenAIResponsesReader(ResponsesReader):
+    stable_ids = False
+
+    def name_of(self, event: str, payload: JSONObject) -> str:
+        name = super().name_of(event, payload)
+        if not self.builder.started and name not in _NOT_RESUMED and self.handles(name):
+            # A stream resumed midway has no `created`, and that is no deviation.
+            self.describe(Fields(payload).object("response"))
+            self.builder.start()
+        return name
+
+    @on("response.queued", "response.in_progress")
+    def waiting(self, payload: Fields) -> None:
+        self.opening = self.opening or payload.source
+
+    @on("response.content_part.added", "response.content_part.done")
+    def content_part(self, payload: Fields) -> None:
+        part = payload.object("part")
+        if part.raw.get("type") == "refusal":
+            self._settle_content(payload, Refusal, part.content("refusal"))
+        elif part.raw.get("type") == "output_text":
+            self._settle_content(payload, Text, part.content("text"))
+            if citations := citations_of(part):
+                draft = self.content(payload, Text, is_delta=False)
+                self.builder.update(draft, quietly=True, citations=citations)
+        elif part.raw.get("type") != "reasoning_text":
+            self.builder.unknown(payload.event, payload.raw)
+
+    @on("response.output_text.annotation.added")
+    def annotation(self, payload: Fields) -> None:
+        if annotation := payload.object("annotation"):
+            self.builder.cite(self.content(payload, Text, is_delta=False), annotation.raw)
+
+    @on("response.output_text.done")
+    def text_done(self, payload: Fields) -> None:
+        self._settle_content(payload, Text, payload.content("text"))
+
+    @on("response.refusal.delta")
+    def refusal_delta(self, payload: Fields) -> None:
+        if text := payload.delta("delta"):
+            self.builder.append(self.content(payload, Refusal, is_delta=True), text)
+
+    @on("response.refusal.done")
+    def refusal_done(self, payload: Fields) -> None:
+        self._settle_content(payload, Refusal, payload.content("refusal"))
+
+    @on("response.reasoning_text.delta")
+    def reasoning_text_delta(self, payload: Fields) -> None:
+        self.append(payload, "reasoning")
+
+    @on(
+        "response.reasoning_summary_part.added",
+        "response.reasoning_summary_part.done",
+        "response.reasoning_summary_text.done",
+        "response.reasoning_text.done",
+    )
+    def reasoning_boundary(self, payload: Fields) -> None:
+        """An item's pieces of reasoning make one part, which is settled when the item is done."""
+
+    @on(*(f"{stem}.delta" for stem in _ARGUMENT_EVENTS))
+    def arguments_delta(self, payload: Fields) -> None:
+        self.append(payload, _ARGUMENT_EVENTS[payload.event.removesuffix(".delta")][0])
+
+    @on(*(f"{stem}.done" for stem in _ARGUMENT_EVENTS))
+    def arguments_done(self, payload: Fields) -> None:
+        item_type, key = _ARGUMENT_EVENTS[payload.event.removesuffix(".done")]
+        item = self.item(payload, item_type)
+        draft = self.draft(item)
+        if item_type == "function_call" and not draft.get("name"):  # It was never added.
+            self.builder.update(draft, name=payload.string("name"), id=item.place.call_id)
+        if text := payload.content(key):
+            self.builder.settle(draft, text)
+
+    @on(*(f"response.{stem}.{step}" for stem, steps in _PROGRESS_EVENTS.items() for step in steps))
+    def hosted_call_progress(self, payload: Fields) -> None:
+        self.server_call_progress(payload)
+
+    @on("response.incomplete", "response.failed", "response.cancelled")
+    def other_ending(self, payload: Fields) -> None:
+        self.ending(payload)
+
+    def read_item(self, item: Item, fields: Fields) -> None:
+        if item.place.type != "mcp_approval_request":
+            super().read_item(item, fields)
+            return
+        item.raw = fields.raw
+        if item.done:
+            self._require_approval(item)
+
+    def end(self, status: TurnStatus) -> None:
+        if status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION):
+            self._require_client_calls()
+        super().end(status)
+
+    def raw(self) -> JSONObject | None:
+        raw = super().raw()
+        if raw is not None and not raw.get("output") and (output := self.streamed_output()):
+            return raw | {"output": output}  # Some servers leave the final output empty.
+        return raw
+
+    def _settle_content(self, payload: Fields, kind: type[Text | Refusal], text: str) -> None:
+        if text:
+            self.builder.settle(self.content(payload, kind, is_delta=False), text)
+
+    def _require_approval(self, item: Item) -> None:
+        if item.asked:
+            return
+        item.asked = True
+        request = Fields(item.raw)
+        arguments = request.as_text("arguments") or "{}"
+        tool = ToolUse(
+            id=item.place.id,
+            name=request.string("name"),
+            server=request.string("server_label"),
+            input=load_json_or(arguments, arguments),
+        )
+        self.builder.require(
+            ToolApproval(
+                kind=item.place.type,
+                id=request.identifier("id") or "",
+                tools=(tool,),
+                payload=item.raw,
+                raw=item.raw,
+            )
+        )
+
+    def _require_client_calls(self) -> None:
+        """Only now can these be told from hosted calls, which look the same until their output."""
+        items = self.items.all()
+        outputs = [item.place for item in items if item.place.type.endswith("_output")]
+        answered = {place.call_id or place.id for place in outputs} - {None}
+        for item in items:
+            item_type, item_id, call_id, _ = item.place
+            if item_type == "mcp_approval_request":
+                self._require_approval(item)
+            execution = item.raw.get("execution")
+            is_for_client = item_type.endswith("_call") and (
+                execution == "client" or (item_type in _CLIENT_CALLS and execution != "server")
+            )
+            is_whole = item.done and item.raw.get("status") != "incomplete"
+            if is_for_client and is_whole and call_id not in answered:
+                action_id = call_id or item_id or ""
+                self.builder.require(
+                    OtherAction(kind=item_type, id=action_id, payload=item.raw, raw=item.raw)
+                )

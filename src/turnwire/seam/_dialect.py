@@ -1,0 +1,49 @@
+"""A dialect's settings and declarations."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import ClassVar
+
+from .._builder import TurnBuilder
+from .._errors import Advice
+from ._reader import Reader
+
+
+class Lane:
+    """Lets the parser skip the reader for a frame that repeats the one before with new text.
+
+    `text` names every key, at any depth, whose string the reader may append. The reader must
+    append that string as it is, and decide nothing by it. `ignore` names top-level keys that the
+    reader does not look at in such a frame. `padded` allows any spaces around the last brace.
+    """
+
+    __slots__ = ("ignore", "padded", "text")
+
+    def __init__(
+        self, *, text: Iterable[str], ignore: Iterable[str] = (), padded: bool = False
+    ) -> None:
+        if isinstance(text, str) or isinstance(ignore, str):
+            raise TypeError("text and ignore take a list of keys, not one string")
+        self.text = frozenset(text)
+        self.ignore = frozenset(ignore)
+        self.padded = padded
+
+
+class Dialect(ABC):
+    """One API's set of wire events. It holds settings only, so it can serve many parsers."""
+
+    idle_timeout: float | None = None
+    """After how many seconds of silence a stream is dead, if the protocol has heartbeats."""
+    lane: ClassVar[Lane | None] = None
+    advice_if_interrupted: ClassVar[Advice | None] = None
+    """The `advice` of every `StreamError`."""
+    trailers: ClassVar[frozenset[str]] = frozenset()
+    """The events that may follow the ending, for tools that check a server."""
+
+    @abstractmethod
+    def reader(self, builder: TurnBuilder) -> Reader:
+        """A new reader, for one stream."""
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({settings})"

@@ -1,0 +1,153 @@
+"""Checked access to a payload, so that no JSON value can make a reader raise by accident."""
+
+import math
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+from .._errors import MalformedStream
+from .._json import dump
+from .._text import encodable
+from .._values import JSONObject
+
+_MAX_INTEGER = 2**63
+
+
+class Fields:
+    """A JSON object, read by type.
+
+    An absent or null field reads as `None`, or as empty. So does one of the wrong type, which is
+    also a deviation. Where that would corrupt the answer (`delta`, `content`, and whatever is
+    `vital`), it is a `MalformedStream` instead.
+    """
+
+    __slots__ = ("_deviate", "event", "raw", "source")
+
+    def __init__(
+        self,
+        raw: JSONObject,
+        event: str = "payload",
+        deviate: Callable[[str], None] | None = None,
+        source: str = "",
+    ) -> None:
+        self.raw = raw
+        """The object as parsed."""
+        self.event = event
+        """The name of the event that carried it."""
+        self.source = source
+        """For a whole payload, its JSON text: a fifth of the size of `raw`, if it must be kept."""
+        self._deviate = deviate
+
+    def __bool__(self) -> bool:
+        return bool(self.raw)
+
+    def lenient(self) -> "Fields":
+        """The same object, but a wrong type in it is no deviation."""
+        return Fields(self.raw, self.event)
+
+    def delta(self, key: str) -> str:
+        """A string that must be there, for the builder to append."""
+        value = self.raw.get(key)
+        if type(value) is not str:
+            raise MalformedStream(self._complaint(key, "a string"))
+        return value
+
+    def content(self, key: str) -> str:
+        """Like `delta`, but it may be absent or null."""
+        return "" if self.raw.get(key) is None else self.delta(key)
+
+    def string(self, key: str) -> str | None:
+        """A string, made encodable."""
+        value = self.raw.get(key)
+        if type(value) is str:
+            return value if value.isascii() else encodable(value)
+        if value is not None:
+            self._mismatch(key, "a string")
+        return None
+
+    def identifier(self, key: str) -> str | None:
+        """A string or an integer, as a string."""
+        value = self.raw.get(key)
+        return str(value) if type(value) is int else self.string(key)
+
+    def as_text(self, key: str) -> str | None:
+        """A string as it is, and any other value as JSON text."""
+        value = self.raw.get(key)
+        if value is None:
+            return None
+        return encodable(value if type(value) is str else dump(value))
+
+    def integer(self, key: str) -> int | None:
+        """A whole number that fits in 64 bits."""
+        value = self.raw.get(key)
+        if type(value) is float and value.is_integer():
+            value = int(value)
+        if type(value) is int and -_MAX_INTEGER <= value < _MAX_INTEGER:
+            return value
+        if value is not None:
+            self._mismatch(key, "an integer")
+        return None
+
+    def number(self, key: str) -> float | None:
+        """A finite number."""
+        value = self.raw.get(key)
+        return value if type(value) is float and math.isfinite(value) else self.integer(key)
+
+    def flag(self, key: str) -> bool | None:
+        """`true` or `false`."""
+        value = self.raw.get(key)
+        if value is None or type(value) is bool:
+            return value
+        self._mismatch(key, "true or false")
+        return None
+
+    def time(self, key: str) -> datetime | None:
+        """An aware time, from ISO 8601 text (UTC unless it says) or Unix seconds other than 0."""
+        value = self.raw.get(key)
+        try:
+            if type(value) is str:
+                time = datetime.fromisoformat(value)
+                return time if time.tzinfo else time.replace(tzinfo=UTC)
+            seconds = self.number(key)
+            return datetime.fromtimestamp(seconds, UTC) if seconds else None
+        except (ValueError, OverflowError, OSError):
+            self._mismatch(key, "a time")
+            return None
+
+    def object(self, key: str, *, vital: bool = False) -> "Fields":
+        """A nested object."""
+        value = self.raw.get(key)
+        if type(value) is not dict:
+            if value is not None:
+                self._mismatch(key, "an object", vital)
+            value = {}
+        return Fields(value, self.event, self._deviate)
+
+    def objects(self, key: str, *, vital: bool = False) -> list["Fields"]:
+        """The objects in a list."""
+        members = self._members(key, dict, "a list of objects", vital)
+        return [Fields(member, self.event, self._deviate) for member in members]
+
+    def strings(self, key: str) -> tuple[str, ...]:
+        """The strings in a list."""
+        return tuple(map(encodable, self._members(key, str, "a list of strings", False)))
+
+    def _members(self, key: str, kind: type, expected: str, vital: bool) -> list[Any]:
+        value = self.raw.get(key)
+        if type(value) is not list:
+            if value is not None:
+                self._mismatch(key, expected, vital)
+            return []
+        for member in value:
+            if type(member) is not kind:
+                self._mismatch(key, expected, vital and member is not None)
+        return [member for member in value if type(member) is kind]
+
+    def _mismatch(self, key: str, expected: str, vital: bool = False) -> None:
+        if vital:
+            raise MalformedStream(self._complaint(key, expected))
+        if self._deviate is not None:
+            self._deviate(self._complaint(key, expected))
+
+    def _complaint(self, key: str, expected: str) -> str:
+        return f"in {self.event}, {key!r} is not {expected}"

@@ -1,0 +1,139 @@
+"""From one stream's messages to handler calls."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
+
+from .. import _json
+from .._builder import TurnBuilder
+from .._errors import MalformedStream, ServerError, TruncatedStream
+from .._text import excerpt
+from .._values import JSONObject
+from ._fields import Fields
+
+DONE = "[DONE]"
+"""The data that closes a stream in some protocols. Handle it with `@on(DONE)`."""
+
+_Handler = TypeVar("_Handler", bound=Callable[[Any, Fields], None])
+
+
+def on(*events: str, informational: bool = False) -> Callable[[_Handler], _Handler]:
+    """Mark a reader's method as the handler of these wire events.
+
+    In an `informational` event, no shape of JSON is a fault or a deviation.
+    """
+
+    def mark(handler: _Handler) -> _Handler:
+        vars(handler)["wire_events"] = events, informational
+        return handler
+
+    return mark
+
+
+class Reader:
+    """Translates one stream into builder calls. Subclass it, with a handler for each wire event.
+
+    A handler that finds the stream at fault raises a `StreamError`.
+    """
+
+    type_field: ClassVar[str | None] = None
+    """The payload key that names the event. Without it, the SSE event name does."""
+    _handlers: ClassVar[dict[str, tuple[Callable[[Any, Fields], None], bool]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        cls._handlers = {}
+        for base in reversed(cls.__mro__):
+            for name, member in vars(base).items():
+                events, informational = getattr(member, "wire_events", ((), False))
+                # By name, so that a subclass can override a handler without marking it again.
+                cls._handlers |= {event: (getattr(cls, name), informational) for event in events}
+
+    def __init__(self, builder: TurnBuilder) -> None:
+        self.builder = builder
+
+    def read(self, event: str, data: str) -> None:
+        """Parse one message and call its handler. The parser calls this."""
+        try:
+            payload = self._load(data)
+        except ValueError as problem:
+            self._read_text(event, data, problem)
+            return
+        is_object = type(payload) is dict
+        name = self.name_of(event, payload) if is_object else event
+        handler, informational = self._handlers.get(name, (None, False))
+        if handler is None:
+            self.on_unknown(name, payload)
+        elif informational:
+            handler(self, Fields(payload if is_object else {}, name))
+        elif is_object:
+            handler(self, Fields(payload, name, self.builder.deviate, data))
+        else:
+            raise MalformedStream(f"the data of {name} is not a JSON object")
+
+    def name_of(self, event: str, payload: JSONObject) -> str:
+        """Which wire event a message is."""
+        name = payload.get(self.type_field) if self.type_field else None
+        if type(name) is str:
+            return name
+        # Gateways report their own failures in a bare object, whatever protocol they relay.
+        return "error" if self.type_field and event == "message" and payload.get("error") else event
+
+    def handles(self, name: str) -> bool:
+        """Whether the wire event `name` has a handler."""
+        return name in self._handlers
+
+    def on_unknown(self, name: str, data: Any) -> None:
+        """Called for an event that has no handler."""
+        self.builder.unknown(name, data)
+
+    def on_eof(self) -> None:
+        """Called if input stops between frames, before the ending. Unless this ends the turn,
+        the stream is truncated."""
+
+    def raw(self) -> Any:
+        """`turn.raw` as it stands. It must not raise, nor change what it returned before."""
+        return None
+
+    def server_error(self, payload: Fields) -> ServerError:
+        """Read an error event, or a JSON error body, whether flat or nested under `error`."""
+        payload = payload.lenient()
+        nested = payload.object("error")
+        error = nested or payload
+        kind = error.string("type")
+        message = (
+            error.as_text("message")
+            or error.as_text("detail")
+            or payload.string("error")
+            or payload.string("message")
+        )
+        code = error.identifier("code") or payload.identifier("code")
+        return ServerError(
+            message or code or f"the server reported an error: {_json.dump(error.raw)}",
+            code=code,
+            type=None if kind == payload.event and not nested else kind,
+            retryable=error.flag("retryable"),
+            raw=payload.raw,
+        )
+
+    def _load(self, data: str) -> Any:
+        try:
+            return _json.load(data)
+        except _json.NotFinite:
+            payload = _json.load(data, allow_nan=True)
+        self.builder.deviate("a payload holds NaN or Infinity, which are not JSON")
+        return payload
+
+    def _read_text(self, event: str, data: str, problem: ValueError) -> None:
+        text = data.strip()
+        if not text:
+            self.builder.heartbeat()
+        elif text == DONE and DONE in self._handlers:
+            self._handlers[DONE][0](self, Fields({}, DONE))
+        elif text == DONE and self.type_field:
+            raise TruncatedStream("[DONE] came before the turn's ending")
+        elif event == "error" and event in self._handlers and text[0] not in "{[":
+            self.builder.fail(ServerError(text, raw=data))
+        elif event in self._handlers or (self.type_field and event == "message"):
+            # With no readable type field, this may have been any event, a delta included.
+            raise MalformedStream(f"invalid JSON in {event}: {excerpt(str(problem), 120)}")
+        else:
+            self.on_unknown(event, data)

@@ -1,0 +1,48 @@
+"""Cutting a body into reads, and feeding them."""
+
+import random
+import re
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Literal, Unpack
+
+from .._events import Event
+from .._parser import Parser, ParserOptions
+from .._turn import Turn
+from ..seam import Dialect
+
+_BLANK_LINE = re.compile(rb"\n\r?\n|\r\r\n?")
+
+
+def rechunk(
+    wire: bytes, by: int | Literal["frames", "lines", "random"] = "frames", *, seed: int = 0
+) -> list[bytes]:
+    """`wire` as reads of one frame, one line, `by` bytes, or seeded random sizes."""
+    if by == "lines":
+        return wire.splitlines(keepends=True)
+    if by == "frames":
+        cuts = [blank_line.end() for blank_line in _BLANK_LINE.finditer(wire)]
+    elif by == "random":
+        rng = random.Random(seed)
+        cuts = [0]
+        while cuts[-1] < len(wire):
+            cuts.append(cuts[-1] + rng.randint(1, rng.choice((4, 60, 1500))))
+    elif isinstance(by, int) and by > 0:
+        cuts = list(range(by, len(wire), by))
+    else:
+        raise ValueError(f'by must be "frames", "lines", "random" or a size, not {by!r}')
+    return [chunk for start, end in pairwise([0, *cuts, len(wire)]) if (chunk := wire[start:end])]
+
+
+def read(
+    dialect: Dialect,
+    chunks: bytes | Iterable[bytes],
+    *,
+    eof: bool = True,
+    **options: Unpack[ParserOptions],
+) -> tuple[list[Event], Turn]:
+    """Feed a body or its chunks to a new parser; return all the events, and the turn."""
+    parser = Parser(dialect, **options)
+    reads = [chunks] if isinstance(chunks, bytes) else chunks
+    events = [event for chunk in reads for event in parser.feed(chunk)]
+    return events + parser.feed_eof() if eof else events, parser.turn

@@ -1,0 +1,158 @@
+"""Checking the guarantees from outside, through events and the turn alone."""
+
+import json
+import pickle
+from typing import Unpack
+
+from .._draft import STREAMED, streamed_text
+from .._events import (
+    Delta,
+    Event,
+    Heartbeat,
+    PartEnded,
+    PartStarted,
+    PartUpdated,
+    Retracted,
+    TurnEnded,
+    TurnFailed,
+    TurnStarted,
+    Unknown,
+    UsageUpdated,
+)
+from .._parser import Parser, ParserOptions
+from .._parts import Part, Reasoning, Refusal, Text, ToolCall
+from .._plain import to_dict
+from .._turn import Turn
+from .._values import TurnStatus
+from ..seam import Dialect
+from ._chunks import read, rechunk
+
+_MAX_SIZE_BYTE_BY_BYTE = 4000
+
+
+def check_guarantees(
+    dialect: Dialect, wire: bytes, *, seed: int = 0, **options: Unpack[ParserOptions]
+) -> Turn:
+    """Read `wire`, valid or not, in several ways, and return its turn.
+
+    Raises `AssertionError` if the events do not tell the turn's story, or if chunking or the
+    repeat lane changes anything.
+    """
+    general: ParserOptions = {**options, "lane": False}
+    parser = Parser(dialect, **general)
+    events = parser.feed(wire) + parser.feed_eof()
+    turn = parser.turn
+    _check_order(events)
+    _Story().check(events, turn)
+    _check_outcome(events, turn)
+
+    expected = _record(events, turn)
+    _require(not parser.feed(wire) + parser.feed_eof() + parser.abort(), "events follow the ending")
+    _require(_record(events, turn) == expected, "input after the ending changed the turn")
+    copy = pickle.loads(pickle.dumps(turn))
+    _require(_record(events, copy) == expected, "a pickled turn differs")
+
+    chunkings = {
+        "whole": [wire],
+        "frame by frame": rechunk(wire, "frames"),
+        "in random pieces": rechunk(wire, "random", seed=seed),
+    }
+    if len(wire) <= _MAX_SIZE_BYTE_BY_BYTE:
+        chunkings["byte by byte"] = rechunk(wire, 1)
+    for name, chunks in chunkings.items():
+        found = _record(*read(dialect, chunks, **options))
+        for one, other in zip(expected, found, strict=False):
+            _require(one == other, f"read {name}, {one:.300} became {other:.300}")
+    return turn
+
+
+def _require(holds: object, complaint: str) -> None:
+    if not holds:
+        raise AssertionError(complaint)
+
+
+def _record(events: list[Event], turn: Turn) -> list[str]:
+    values = [*(to_dict(event, raw=True) for event in events), turn.to_dict(raw=True)]
+    return [json.dumps(value, allow_nan=False) for value in values]
+
+
+def _check_order(events: list[Event]) -> None:
+    endings = [event for event in events if isinstance(event, TurnEnded | TurnFailed)]
+    _require(len(endings) == 1 and endings[0] is events[-1], "there must be one ending, last")
+    ranked = [event for event in events if not isinstance(event, Heartbeat | Unknown | TurnFailed)]
+    starts = [place for place, event in enumerate(ranked) if isinstance(event, TurnStarted)]
+    _require(starts == ([0] if ranked else []), "TurnStarted must come once, first")
+
+
+def _check_outcome(events: list[Event], turn: Turn) -> None:
+    ending = events[-1]
+    if isinstance(ending, TurnFailed):
+        error = ending.error
+        _require(
+            (ending.status, error) == (turn.status, turn.error), "the ending is not the turn's"
+        )
+        _require(error.turn is turn, "the error lacks the partial turn")
+        _require(error.message.isprintable(), "the error's message is not printable")
+    else:
+        _require(
+            ending == TurnEnded(turn.status, turn.finish_reason, turn.usage),
+            "the ending is not the turn's",
+        )
+        _require(turn.error is None, "a turn that ended has an error")
+    calls = [part for part in turn.parts if isinstance(part, ToolCall)]
+    runnable = calls if turn.status is TurnStatus.REQUIRES_ACTION else []
+    _require(turn.tool_calls == runnable, "tool_calls does not follow the status")
+    _require(all(call.complete for call in runnable), "a call that is not complete is runnable")
+    _require(not calls or turn.status is not TurnStatus.COMPLETED, "a completed turn has calls")
+    usages = [event.usage for event in events if isinstance(event, UsageUpdated)]
+    _require((usages[-1] if usages else None) == turn.usage, "the last usage is not the turn's")
+
+
+class _Story:
+    """What a consumer knows that keeps nothing but what the events told it."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.parts: dict[int, Part] = {}
+        self.pieces: dict[int, list[str]] = {}
+        self.open: set[int] = set()
+
+    def check(self, events: list[Event], turn: Turn) -> None:
+        for event in events:
+            self._follow(event)
+        _require(not self.open, f"parts {self.open} were never ended")
+        told = [repr(part) for part in self.parts.values()]
+        _require(told == list(map(repr, turn.parts)), "the parts differ from their last events")
+        for kind, text in ((Text, turn.text), (Reasoning, turn.reasoning), (Refusal, turn.refusal)):
+            _require(self._joined(kind) == text, f"the {kind.__name__} differs from its deltas")
+
+    def _follow(self, event: Event) -> None:
+        if isinstance(event, PartStarted):
+            _require(event.index == self.count, "indexes must count up from 0")
+            self.count += 1
+            self.pieces[event.index] = []
+            self.open.add(event.index)
+        elif isinstance(event, PartEnded):
+            _require(event.index in self.open, f"part {event.index} ended while not open")
+            self.open.remove(event.index)
+        elif isinstance(event, Delta):
+            _require(event.text and event.index in self.open, f"{event} is empty or out of place")
+            _, delta_class = STREAMED[type(self.parts[event.index])]
+            _require(type(event) is delta_class, f"{event} is of the wrong class")
+            event.text.encode()
+            self.pieces[event.index].append(event.text)
+        elif isinstance(event, Retracted):
+            for index in event.indexes:
+                _require(self.parts.pop(index, None), f"part {index} was retracted while void")
+                del self.pieces[index]
+                self.open.discard(index)
+            _require(event.text == self._joined(Text), "Retracted.text is not what stands")
+        if isinstance(event, PartStarted | PartUpdated | PartEnded):
+            _require(event.index in self.pieces, f"part {event.index} does not stand")
+            told = "".join(self.pieces[event.index])
+            _require(streamed_text(event.part) == told, f"{event} differs from its deltas")
+            self.parts[event.index] = event.part
+
+    def _joined(self, kind: type[Part]) -> str:
+        indexes = [index for index, part in self.parts.items() if type(part) is kind]
+        return "".join("".join(self.pieces[index]) for index in indexes)
