@@ -292,8 +292,8 @@ class TurnBuilder:
         """Make one part agree with the final text or arguments that the server gave for it."""
         if not self._proceed() or not self._stands(draft):
             return
-        final, streamed = encodable(final), draft.text
-        if final == streamed:
+        streamed = draft.text
+        if final == streamed or (final := encodable(final)) == streamed:
             draft.set_text(final)  # Share the payload's string instead of holding a second copy.
         elif draft.is_open and final.startswith(streamed):
             draft.half = ""

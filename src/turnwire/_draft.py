@@ -1,7 +1,6 @@
 """A part while it is being built."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from ._events import ArgumentsDelta, ReasoningDelta, RefusalDelta, TextDelta
@@ -71,7 +70,7 @@ class Draft:
             text += self.buffer.decode()
             self._text = text
             self.buffer.clear()
-            self.change({})
+            self._changes = self._changes or {}
         return self._text
 
     @property
@@ -79,15 +78,16 @@ class Draft:
         """The part's value now."""
         text = self.text
         if self._changes is not None:
+            part = object.__new__(self.kind)
+            fields = vars(part)
+            fields.update(vars(self._part), **self._changes)
             if self.kind in STREAMED:
-                self._changes[STREAMED[self.kind][0]] = text
+                fields[STREAMED[self.kind][0]] = text
             if self._citations is not None:
-                self._changes["citations"] = tuple(self._citations)
-            self._part = replace(self._part, **self._changes)
-            self._changes = None
+                fields["citations"] = tuple(self._citations)
             if self._native is not None:
-                # Nobody has seen this value yet, so finishing it in place is safe.
-                object.__setattr__(self._part, "raw", self._native(self._part))
+                fields["raw"] = self._native(part)
+            self._part, self._changes = part, None
         return self._part
 
     def get(self, field: str) -> Any:
@@ -100,11 +100,10 @@ class Draft:
         """Whether `fields` would change how the part compares."""
         if "citations" in fields and self._citations is not None:
             self.change({"citations": tuple(self._citations)})
-        return any(
-            self.get(name) != value
-            for name, value in fields.items()
-            if name != "raw" or self.kind is OpaquePart
-        )
+        for name, value in fields.items():
+            if (name != "raw" or self.kind is OpaquePart) and self.get(name) != value:
+                return True
+        return False
 
     def change(self, fields: dict[str, Any]) -> None:
         if self._changes is None:

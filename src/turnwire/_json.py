@@ -28,7 +28,8 @@ def _scanner(decoder: json.JSONDecoder) -> Callable[[str, int], tuple[Any, int]]
     return cast("Callable[[str, int], tuple[Any, int]]", vars(decoder)["scan_once"])
 
 
-_scan_strictly = _scanner(json.JSONDecoder(parse_constant=_refuse_constant))
+scan_string: Callable[[str, int], tuple[str, int]] = vars(json.decoder)["scanstring"]
+scan_strictly = _scanner(json.JSONDecoder(parse_constant=_refuse_constant))
 _scan_leniently = _scanner(json.JSONDecoder())
 
 
@@ -36,7 +37,7 @@ def load(text: str, *, allow_nan: bool = False) -> Any:
     """Parse one JSON value. Raises nothing but `ValueError`."""
     text = text.strip(WHITESPACE)
     try:
-        value, end = (_scan_leniently if allow_nan else _scan_strictly)(text, 0)
+        value, end = (_scan_leniently if allow_nan else scan_strictly)(text, 0)
     except StopIteration as stop:
         raise json.JSONDecodeError("Expecting value", text, stop.value) from None
     except RecursionError:

@@ -8,7 +8,7 @@ from ._builder import TurnBuilder
 from ._diagnosis import MAX_BODY_SIZE, diagnose, http_error, wrong_dialect
 from ._errors import Aborted, LimitExceeded, StreamError, TruncatedStream, TurnError
 from ._events import Delta, Event, Unknown
-from ._lane import Learner, Skeleton, scan_string
+from ._lane import Inlet, Learner
 from ._turn import Turn
 from ._values import Limits
 from .seam import DONE, Dialect
@@ -21,7 +21,6 @@ _SLICE_SIZE = 32 * 1024
 _DEFAULT_LIMITS = Limits()
 _LF = ord("\n")
 _blank_lines = re.compile(rb"\n+")
-_new = object.__new__
 
 
 class MessageLike(Protocol):
@@ -40,7 +39,7 @@ class ParserOptions(TypedDict, total=False):
     lane: bool
 
 
-class Parser:
+class Parser(Inlet):
     """Reads one turn. Call `feed` as bytes arrive, then `feed_eof`, and look at `turn`.
 
     No input makes it raise: a broken stream ends in `TurnFailed`. With `strict`, so does any
@@ -49,7 +48,6 @@ class Parser:
     """
 
     __slots__ = (
-        "_allowance",
         "_body",
         "_builder",
         "_framer",
@@ -58,7 +56,6 @@ class Parser:
         "_learner",
         "_reader",
         "_room",
-        "_skeleton",
         "_stranger",
     )
 
@@ -81,10 +78,8 @@ class Parser:
         self._framer = Framer(limits.max_event_size)
         self._interpreter = Interpreter()
         self._learner = Learner(dialect.lane) if lane and dialect.lane else None
-        self._skeleton: Skeleton | None = None
-        # The stream may still take `_room + _allowance` bytes. The allowance is the share that
-        # `feed` may spend on the lane: it is 0 in mid-frame and never above `max_event_size`, so
-        # one comparison stands for three checks.
+        self._skeleton = None
+        # The stream may still take `_room + _allowance` bytes.
         self._room = limits.max_stream_size
         self._allowance = 0
         self._http_error_status = None if 200 <= http_status < 300 else http_status
@@ -101,33 +96,6 @@ class Parser:
     def done(self) -> bool:
         """Whether the ending has been returned. Further input is ignored."""
         return self._builder.done
-
-    def feed(self, data: bytes | bytearray | memoryview) -> list[Event]:
-        """Read any piece of the decompressed body, and return the events that it completes."""
-        if type(data) is not bytes:
-            data = as_bytes(data)
-        # A read that is exactly one repeated frame is the usual case on a live connection. It is
-        # handled here, since one more call would cost a tenth of its time.
-        skeleton = self._skeleton
-        if skeleton is not None and (allowance := self._allowance - len(data)) >= 0:
-            match = skeleton.fullmatch(data)
-            if match and (skeleton.pins_of is None or skeleton.pins_of(match) == skeleton.pins):
-                encoded = match[skeleton.text_group]
-                try:
-                    text = encoded.decode()
-                except UnicodeDecodeError:
-                    return self._read(data)
-                if "\\" in text:
-                    text = scan_string(text + '"', 0)[0]
-                    encoded = text.encode()
-                skeleton.buffer += encoded
-                skeleton.used = True
-                self._allowance = allowance
-                delta = _new(skeleton.delta_class)
-                delta.index = skeleton.index
-                delta.text = text
-                return [delta]
-        return self._read(data)
 
     def feed_message(self, message: MessageLike | Comment) -> list[Event]:
         """Read a message that the host has framed: anything with `event` and `data` strings."""
@@ -224,8 +192,10 @@ class Parser:
                 self._fail(framer.error or self._stream_too_large())
         except StreamError as error:
             self._fail(error)
-        can_repeat = self._skeleton is not None and framer.between_frames
-        self._allowance = min(room, builder.limits.max_event_size) if can_repeat else 0
+        if self._skeleton is not None and framer.between_frames():
+            self._allowance = min(room, builder.limits.max_event_size)
+        else:
+            self._allowance = 0
         self._room = room - self._allowance
         return self._take_events()
 
@@ -237,33 +207,30 @@ class Parser:
                 start = blank_lines.end()
                 continue
             if self._skeleton is not None:
-                stop = self._skeleton.run(frames, start, builder.events)
-                if stop > start:
-                    start = stop
-                    if start == end or frames[start] == _LF:
-                        continue
-            stop = frames.index(b"\n\n", start) + 2
-            self._read_frame(frames[start:stop])
-            start = stop
+                start = self._skeleton.run(frames, start, builder.events)
+                if start == end or frames[start] == _LF:
+                    continue
+            # Line by line, since a search for one byte is ten times faster than one for two.
+            stop = frames.index(_LF, start) + 1
+            while frames[stop] != _LF:
+                stop = frames.index(_LF, stop) + 1
+            frame, start = frames[start : stop + 1], stop + 1
+            for item in self._interpreter.read(frame):
+                if isinstance(item, Comment):
+                    builder.heartbeat(comment=item.text)
+                    continue
+                self._skeleton = builder.appended = None
+                builder.repeatable = True
+                count = len(builder.events)
+                self._reader.read(item.event, item.data)
+                if builder.repeatable and len(builder.events) == count + 1:
+                    self._learn(frame)
 
-    def _read_frame(self, frame: bytes) -> None:
-        """The general path."""
-        builder = self._builder
-        for item in self._interpreter.read(frame):
-            if isinstance(item, Comment):
-                builder.heartbeat(comment=item.text)
-                continue
-            events = builder.events
-            count = len(events)
-            self._skeleton = builder.appended = None
-            builder.repeatable = True
-            self._reader.read(item.event, item.data)
-            if builder.appended and builder.repeatable and len(events) == count + 1:
-                delta = events[-1]
-                if self._learner is not None and isinstance(delta, Delta):
-                    self._skeleton = self._learner.learn(
-                        frame, builder.appended, delta.text, self._framer.saw_crlf
-                    )
+    def _learn(self, frame: bytes) -> None:
+        """Offer the lane a frame that gave one event, and did nothing unrepeatable."""
+        draft, event = self._builder.appended, self._builder.events[-1]
+        if self._learner is not None and draft is not None and isinstance(event, Delta):
+            self._skeleton = self._learner.learn(frame, draft, event.text, self._framer.saw_crlf)
 
     def _read_unfinished_frame(self) -> bool:
         """Read a whole last message that lacks its blank line. False if it is not whole."""

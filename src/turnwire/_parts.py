@@ -1,4 +1,8 @@
-"""The pieces that an answer is made of."""
+"""The pieces that an answer is made of.
+
+They have no slots: a part is copied on every change, and copying its `__dict__` is several times
+faster than `dataclasses.replace`.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, final
@@ -7,7 +11,7 @@ from . import _json
 from ._values import JSONObject
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class _Part:
     complete: bool = False
     """Whether the part ended as the server meant it to."""
@@ -16,7 +20,7 @@ class _Part:
 
 
 @final
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Text(_Part):
     """Answer text. `citations` are the API's own objects."""
 
@@ -26,7 +30,7 @@ class Text(_Part):
 
 
 @final
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Reasoning(_Part):
     """The model's visible reasoning. `signature` is the opaque data that proves or replaces it."""
 
@@ -35,7 +39,7 @@ class Reasoning(_Part):
 
 
 @final
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Refusal(_Part):
     """The model's explanation of why it gives no answer."""
 
@@ -43,7 +47,7 @@ class Refusal(_Part):
 
 
 @final
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ToolCall(_Part):
     """A call for the client to run and to answer under `id`."""
 
@@ -69,7 +73,7 @@ class ToolCall(_Part):
 
 
 @final
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class ServerToolCall(_Part):
     """A call that the server runs itself. If it fails, the turn goes on."""
 
@@ -88,7 +92,7 @@ class ServerToolCall(_Part):
 
 
 @final
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Handover(_Part):
     """One specialist passed the conversation to another."""
 
@@ -98,7 +102,7 @@ class Handover(_Part):
 
 
 @final
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class OpaquePart(_Part):
     """An item that has no class of its own. All of it is in `raw`."""
 

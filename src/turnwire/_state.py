@@ -12,6 +12,7 @@ from ._parts import Part
 from ._values import Source, Step, TurnStatus, Usage
 
 _by_index = attrgetter("index")
+_text_of = attrgetter("text")
 
 
 class TurnState:
@@ -53,7 +54,8 @@ class TurnState:
         return drafts
 
     def joined(self, kind: type[Part]) -> str:
-        return "".join([draft.text for draft in self.drafts_of(kind)])
+        drafts = self.drafts.get(kind)
+        return "".join(map(_text_of, drafts.values())) if drafts else ""
 
     def pending_actions(self) -> list[Action]:
         positions = sorted(position for group in self.pending.values() for position in group)

@@ -3,6 +3,8 @@
 
 def encodable(text: str) -> str:
     """Join surrogate halves that pair up, and turn the others into U+FFFD."""
+    if text.isascii():
+        return text
     try:
         text.encode()
     except UnicodeEncodeError:

@@ -10,8 +10,6 @@ from .._json import dump
 from .._text import encodable
 from .._values import JSONObject
 
-_MAX_INTEGER = 2**63
-
 
 class Fields:
     """A JSON object, read by type.
@@ -68,6 +66,8 @@ class Fields:
     def identifier(self, key: str) -> str | None:
         """A string or an integer, as a string."""
         value = self.raw.get(key)
+        if value is None or (type(value) is str and value.isascii()):
+            return value
         return str(value) if type(value) is int else self.string(key)
 
     def as_text(self, key: str) -> str | None:
@@ -80,12 +80,11 @@ class Fields:
     def integer(self, key: str) -> int | None:
         """A whole number that fits in 64 bits."""
         value = self.raw.get(key)
-        if type(value) is float and value.is_integer():
-            value = int(value)
-        if type(value) is int and -_MAX_INTEGER <= value < _MAX_INTEGER:
+        if value is None or (type(value) is int and value.bit_length() < 64):
             return value
-        if value is not None:
-            self._mismatch(key, "an integer")
+        if type(value) is float and value.is_integer() and abs(value) < 2**63:
+            return int(value)
+        self._mismatch(key, "an integer")
         return None
 
     def number(self, key: str) -> float | None:
@@ -117,31 +116,37 @@ class Fields:
     def object(self, key: str, *, vital: bool = False) -> "Fields":
         """A nested object."""
         value = self.raw.get(key)
-        if type(value) is not dict:
-            if value is not None:
-                self._mismatch(key, "an object", vital)
-            value = {}
-        return Fields(value, self.event, self._deviate)
+        if type(value) is dict:
+            return Fields(value, self.event, self._deviate)
+        if value is not None:
+            self._mismatch(key, "an object", vital)
+        return Fields({}, self.event)
 
     def objects(self, key: str, *, vital: bool = False) -> list["Fields"]:
         """The objects in a list."""
-        members = self._members(key, dict, "a list of objects", vital)
-        return [Fields(member, self.event, self._deviate) for member in members]
+        objects = []
+        for member in self._list(key, vital):
+            if type(member) is dict:
+                objects.append(Fields(member, self.event, self._deviate))
+            else:
+                self._mismatch(key, "a list of objects", vital and member is not None)
+        return objects
 
     def strings(self, key: str) -> tuple[str, ...]:
         """The strings in a list."""
-        return tuple(map(encodable, self._members(key, str, "a list of strings", False)))
+        members = self._list(key, vital=False)
+        strings = tuple([encodable(member) for member in members if type(member) is str])
+        if len(strings) < len(members):
+            self._mismatch(key, "a list of strings")
+        return strings
 
-    def _members(self, key: str, kind: type, expected: str, vital: bool) -> list[Any]:
+    def _list(self, key: str, vital: bool) -> list[Any]:
         value = self.raw.get(key)
-        if type(value) is not list:
-            if value is not None:
-                self._mismatch(key, expected, vital)
-            return []
-        for member in value:
-            if type(member) is not kind:
-                self._mismatch(key, expected, vital and member is not None)
-        return [member for member in value if type(member) is kind]
+        if type(value) is list:
+            return value
+        if value is not None:
+            self._mismatch(key, "a list", vital)
+        return []
 
     def _mismatch(self, key: str, expected: str, vital: bool = False) -> None:
         if vital:

@@ -53,7 +53,11 @@ class Reader:
     def read(self, event: str, data: str) -> None:
         """Parse one message and call its handler. The parser calls this."""
         try:
-            payload = self._load(data)
+            try:
+                payload = _json.load(data)
+            except _json.NotFinite:
+                payload = _json.load(data, allow_nan=True)
+                self.builder.deviate("a payload holds NaN or Infinity, which are not JSON")
         except ValueError as problem:
             self._read_text(event, data, problem)
             return
@@ -113,14 +117,6 @@ class Reader:
             retryable=error.flag("retryable"),
             raw=payload.raw,
         )
-
-    def _load(self, data: str) -> Any:
-        try:
-            return _json.load(data)
-        except _json.NotFinite:
-            payload = _json.load(data, allow_nan=True)
-        self.builder.deviate("a payload holds NaN or Infinity, which are not JSON")
-        return payload
 
     def _read_text(self, event: str, data: str, problem: ValueError) -> None:
         text = data.strip()

@@ -36,7 +36,6 @@ class Framer:
         self.saw_crlf = False
         self.error: LimitExceeded | None = None
 
-    @property
     def between_frames(self) -> bool:
         return not (self._pending or self._after_cr)
 

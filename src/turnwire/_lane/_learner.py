@@ -1,0 +1,41 @@
+"""Deciding when a frame is worth learning."""
+
+from .._draft import Draft
+from ..seam import Lane
+from ._cut import cut
+from ._skeleton import Skeleton
+
+MAX_FRAME_SIZE = 4096
+"""Learning from a larger frame would cost more than it is likely to save."""
+MAX_PATIENCE = 256
+"""The most frames that go by untried, where frames never repeat."""
+FREE_COMPILATIONS = 8
+"""How many new patterns a stream gets before it has to wait between them."""
+
+
+class Learner:
+    """Makes one stream's skeletons. It backs off while they go unused, or keep being new."""
+
+    __slots__ = ("_compiled", "_lane", "_last", "_patience", "_skip")
+
+    def __init__(self, lane: Lane) -> None:
+        self._lane = lane
+        self._last: Skeleton | None = None
+        self._patience = self._skip = self._compiled = 0
+
+    def learn(self, frame: bytes, draft: Draft, text: str, crlf: bool) -> Skeleton | None:
+        """The skeleton of a frame that did nothing but append `text` to `draft`."""
+        if self._last is not None and self._last.used:
+            self._patience = self._skip = 0
+        if self._skip:
+            self._skip -= 1
+            return None
+        self._skip, self._patience = self._patience, min(2 * self._patience + 1, MAX_PATIENCE)
+        parts = cut(frame, text, self._lane) if len(frame) <= MAX_FRAME_SIZE else None
+        self._last = skeleton = parts and Skeleton(*parts, draft, crlf)
+        if skeleton is not None and skeleton.shape.is_new:
+            skeleton.shape.is_new = False
+            self._compiled += 1
+            if self._compiled > FREE_COMPILATIONS:
+                self._last, self._skip = None, MAX_PATIENCE
+        return skeleton
