@@ -36,6 +36,7 @@ from ._events import (
     Unknown,
     UsageUpdated,
 )
+from ._ledger import ActionLedger
 from ._parts import Part, Reasoning, Refusal, Text, ToolCall
 from ._state import TurnState
 from ._text import encodable, excerpt
@@ -44,9 +45,9 @@ from ._usage import merge_usage
 from ._values import JSONObject, Limits, Source, Step, TurnStatus, Usage
 
 MAX_DEVIATIONS = 100
-# Each `Retracted` restates the standing text, which is quadratic if a stream does it on purpose.
+# `Retracted` and `PartUpdated` restate text, which is quadratic if a stream does it on purpose.
 MAX_RESTATED_CHARACTERS = 256 * 2**20
-# Likewise each `PartUpdated` restates the citations, so more than these wait for the ending.
+# Each `PartUpdated` also restates the citations, so more than these wait for the ending.
 MAX_CITATIONS_REPORTED_SINGLY = 32
 
 _P = TypeVar("_P", bound=Part)
@@ -160,7 +161,7 @@ class TurnBuilder:
             calls = state.drafts_of(ToolCall)
             if not all(call.get("complete") for call in calls):
                 status = TurnStatus.INCOMPLETE
-            elif calls or state.pending:
+            elif calls or state.is_waiting:
                 status = TurnStatus.REQUIRES_ACTION
         self._conclude(TurnEnded(status, state.finish_reason, state.usage))
 
@@ -230,12 +231,14 @@ class TurnBuilder:
 
         `None` never overwrites a value. An open part changed `quietly` shows it when it ends.
         """
-        if not self._proceed() or not self._stands(draft):
+        if not self._proceed() or not draft.stands:
             return False
         if draft.kind is ToolCall and not draft.is_open:
             fields = self._without_changes_to_call(draft, fields)
         changes = {name: value for name, value in fields.items() if value is not None}
         is_news = not (quietly and draft.is_open) and draft.differs(changes)
+        if is_news and draft.is_open:
+            self._restate(len(draft.text))
         draft.change(changes)
         if is_news:
             self.events.append(PartUpdated(draft.index, draft.part))
@@ -243,7 +246,7 @@ class TurnBuilder:
 
     def cite(self, draft: Draft, citation: JSONObject) -> None:
         """Add a citation to a `Text`. An open part reports its citations when it ends."""
-        if not self._proceed() or not self._stands(draft):
+        if not self._proceed() or not draft.stands:
             return
         count = draft.cite(citation)
         if draft.is_open:
@@ -270,27 +273,27 @@ class TurnBuilder:
 
     def retract(self, drafts: Iterable[Draft], reason: str) -> None:
         """Void these parts, in one event."""
-        void = [draft for draft in dict.fromkeys(drafts) if self._stands(draft)]
+        void = dict.fromkeys(draft for draft in drafts if draft.stands)
         if not self._proceed() or not void:
             return
-        if self._restated > MAX_RESTATED_CHARACTERS:
-            raise LimitExceeded(f"retractions restated over {MAX_RESTATED_CHARACTERS} characters")
-        for draft in void:
-            del self._state.drafts[draft.kind][draft.index]
-            draft.is_open = False
+        # Joining costs about as much for each part as for 100 characters.
+        self._restate(
+            sum([len(draft.text) + 100 for draft in self.drafts(Text) if draft not in void])
+        )
+        for draft in reversed(void):
+            self._state.remove(draft)
+            draft.is_open = draft.stands = False
             if draft is self._empty_call:
                 self._empty_call = None
         self._standing -= len(void)
         text = self._state.joined(Text)
-        # Joining costs about as much for each part as for 100 characters.
-        self._restated += len(text) + 100 * len(self._state.drafts.get(Text, ()))
         self.events.append(Retracted(tuple(draft.index for draft in void), text, reason))
 
     # Final payloads
 
     def settle(self, draft: Draft, final: str) -> None:
         """Make one part agree with the final text or arguments that the server gave for it."""
-        if not self._proceed() or not self._stands(draft):
+        if not self._proceed() or not draft.stands:
             return
         streamed = draft.text
         if final == streamed or (final := encodable(final)) == streamed:
@@ -331,32 +334,31 @@ class TurnBuilder:
         """Ask the client for an answer. Repeating the latest pending request does nothing."""
         if not self._proceed():
             return
-        actions, pending = self._state.actions, self._state.pending
-        if action.id in pending and actions[pending[action.id][-1]] == action:
+        ledger = self._state.actions = self._state.actions or ActionLedger()
+        if ledger.is_repeat(action):
             return
-        if len(actions) >= self.limits.max_parts:
+        if len(ledger.seen) >= self.limits.max_parts:
             raise LimitExceeded(f"more actions than max_parts ({self.limits.max_parts})")
-        pending.setdefault(action.id, []).append(len(actions))
-        actions.append(action)
+        ledger.add(action)
         self.events.append(ActionRequired(action))
 
     def resolve(self, action_id: str | None = None) -> None:
         """Report that the server no longer waits for this action, or for any."""
-        pending = self._state.pending
-        if pending and self._proceed():
-            for key in list(pending) if action_id is None else [action_id]:
-                for position in pending.pop(key, ()):
-                    self.events.append(ActionResolved(self._state.actions[position]))
+        ledger = self._state.actions
+        if ledger is not None and ledger.is_waiting and self._proceed():
+            self.events += map(ActionResolved, ledger.settle(action_id))
 
     def mark_answered(self, action_id: str) -> None:
         """Take an action off the pending list with no event, since the caller answered it."""
-        self._state.pending.pop(action_id, None)
+        if self._state.actions is not None:
+            self._state.actions.settle(action_id)
 
     # Progress
 
     def status(self, event: StatusChanged, *, tools_requested: Iterable[str] = ()) -> None:
         """Pass on a progress report."""
         if self._proceed():
+            self._state.tools_requested = self._state.tools_requested or []
             self._state.tools_requested += tools_requested
             self.events.append(event)
 
@@ -394,22 +396,25 @@ class TurnBuilder:
             self.start()
         return not self.done
 
-    def _stands(self, draft: Draft) -> bool:
-        return draft.is_open or self._state.drafts.get(draft.kind, {}).get(draft.index) is draft
+    def _restate(self, characters: int) -> None:
+        self._restated += characters
+        if self._restated > MAX_RESTATED_CHARACTERS:
+            raise LimitExceeded(f"events restated more than {MAX_RESTATED_CHARACTERS} characters")
 
     def _latest(self, kind: type[Part]) -> Draft | None:
         drafts = self._state.drafts.get(kind)
-        return next(reversed(drafts.values())) if drafts else None
+        return drafts[-1] if drafts else None
 
     def _announce(self, draft: Draft) -> None:
         if self._standing >= self.limits.max_parts:
             raise LimitExceeded(f"more parts than max_parts ({self.limits.max_parts})")
         if self._empty_call:  # The model went on, so no limit cut that call.
             self._end_part(self._empty_call, complete=True)
-        draft.index, draft.is_open = self._next_index, True
+        draft.index = self._next_index
+        draft.is_open = draft.stands = True
         self._next_index += 1
         self._standing += 1
-        self._state.drafts.setdefault(draft.kind, {})[draft.index] = draft
+        self._state.drafts.setdefault(draft.kind, []).append(draft)
         self.events.append(PartStarted(draft.index, draft.part))
 
     def _append_after_end(self, draft: Draft, text: str) -> None:
@@ -444,8 +449,10 @@ class TurnBuilder:
         for draft in self._state.drafts_of():
             if draft.is_open:
                 self._end_part(draft, complete)
-            elif self._unreported and draft in self._unreported:
-                self.events.append(PartUpdated(draft.index, draft.part))
+                continue
+            part = draft.part  # Building it lets go of any payload that a later one replaced.
+            if self._unreported and draft in self._unreported:
+                self.events.append(PartUpdated(draft.index, part))
 
     def _conclude(self, ending: TurnEnded | TurnFailed) -> None:
         state = self._state

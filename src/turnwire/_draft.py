@@ -42,6 +42,7 @@ class Draft:
         "index",
         "is_open",
         "kind",
+        "stands",
     )
 
     def __init__(
@@ -49,7 +50,7 @@ class Draft:
     ) -> None:
         self.index = index
         self.kind = type(part)
-        self.is_open = False
+        self.is_open = self.stands = False
         # New text gathers as UTF-8: a list of fragments would take 13 times its size.
         self.buffer = bytearray()
         self.half = ""  # A high surrogate that waits for its partner in the next delta.

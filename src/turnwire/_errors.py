@@ -57,7 +57,7 @@ class TurnError(Exception):
     def __init__(self, message: str, *, advice: Advice | None = None) -> None:
         self.message = excerpt(message, MAX_MESSAGE_LENGTH)
         self.advice = advice
-        self.turn: Turn | None = None
+        self.turn: Turn = None  # type: ignore[assignment]  # Set when it ends a turn.
         super().__init__(self.message)
 
     # By value, so that two readings of one stream give equal lists of events.

@@ -84,7 +84,7 @@ class Parser(Inlet):
         self._allowance = 0
         self._http_error_status = None if 200 <= http_status < 300 else http_status
         # Until the turn starts, the first bytes and the first unknown event, to explain a failure.
-        self._body = bytearray()
+        self._body: bytearray | None = bytearray()
         self._stranger: Unknown | None = None
 
     @property
@@ -142,7 +142,7 @@ class Parser(Inlet):
                 builder.fail(TruncatedStream(f"the stream stopped {where}"))
             elif not builder.done:
                 self._note_stranger()
-                builder.fail(diagnose(bytes(self._body), self._stranger, self._reader))
+                builder.fail(diagnose(bytes(self._body or b""), self._stranger, self._reader))
         return self._take_events()
 
     def abort(self, error: BaseException | None = None) -> list[Event]:
@@ -159,13 +159,15 @@ class Parser(Inlet):
             failure.__cause__ = error
         if self._http_error_status is not None:  # The server's verdict is known, body or no body.
             cause = failure.__cause__
-            failure = http_error(bytes(self._body), self._http_error_status, self._reader)
+            failure = http_error(bytes(self._body or b""), self._http_error_status, self._reader)
             failure.__cause__ = cause
         self._builder.fail(failure)
         return self._take_events()
 
     def resolve(self, action_id: str) -> None:
         """Say that the caller has answered this action, so it is no longer pending. Repeatable."""
+        if not isinstance(action_id, str):
+            raise TypeError(f"resolve() takes an action's id, not {type(action_id).__name__}")
         self._builder.mark_answered(action_id)
 
     def _read(self, data: bytes) -> list[Event]:
@@ -175,7 +177,7 @@ class Parser(Inlet):
         room = self._room + self._allowance - len(data)
         if room < 0:
             data = data[:room]
-        if not builder.started:
+        if self._body is not None:
             self._body += data[: MAX_BODY_SIZE - len(self._body)]
             if self._http_error_status is not None:
                 self._room = room
@@ -282,9 +284,8 @@ class Parser(Inlet):
             self._skeleton = self._learner = None
         elif not builder.started:
             self._note_stranger()
-        if self._body and (builder.started or builder.done):
-            self._body.clear()
-            self._stranger = None
+        if builder.started or builder.done:
+            self._body = self._stranger = None
         events, builder.events = builder.events, []
         return events
 

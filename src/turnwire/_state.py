@@ -1,13 +1,14 @@
 """What is known of a turn: `TurnBuilder` writes it and `Turn` shows it."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
-from ._actions import Action
 from ._draft import Draft
 from ._errors import TurnError
+from ._ledger import ActionLedger
 from ._parts import Part
 from ._values import Source, Step, TurnStatus, Usage
 
@@ -16,53 +17,60 @@ _text_of = attrgetter("text")
 
 
 class TurnState:
-    # The defaults live on the class, so an open stream pays only for what it has set.
-    status = TurnStatus.PENDING
-    id: str | None = None
-    model: str | None = None
-    provider: str | None = None
-    conversation_id: str | None = None
-    request_id: str | None = None
-    finish_reason: str | None = None
-    role: str | None = None
-    created_at: datetime | None = None
-    metadata: Any = None
-    anonymization: Any = None
-    sources: tuple[Source, ...] = ()
-    steps: tuple[Step, ...] = ()
-    usage: Usage | None = None
-    error: TurnError | None = None
-    deviations: tuple[str, ...] = ()
-    raw: Any = None
+    __slots__ = (
+        "actions", "anonymization", "assemble_raw", "conversation_id", "created_at", "deviations",
+        "drafts", "error", "finish_reason", "id", "metadata", "model", "provider", "raw",
+        "request_id", "role", "sources", "status", "steps", "tools_requested", "usage",
+    )  # fmt: skip
 
-    def __init__(self, assemble_raw: Callable[[], Any] | None = None) -> None:
-        self.assemble_raw = assemble_raw
+    def __init__(self) -> None:
+        self.status = TurnStatus.PENDING
+        self.id: str | None = None
+        self.model: str | None = None
+        self.provider: str | None = None
+        self.conversation_id: str | None = None
+        self.request_id: str | None = None
+        self.finish_reason: str | None = None
+        self.role: str | None = None
+        self.created_at: datetime | None = None
+        self.metadata: Any = None
+        self.anonymization: Any = None
+        self.sources: tuple[Source, ...] = ()
+        self.steps: tuple[Step, ...] = ()
+        self.usage: Usage | None = None
+        self.error: TurnError | None = None
+        self.deviations: tuple[str, ...] = ()
+        self.raw: Any = None
+        self.assemble_raw: Callable[[], Any] | None = None
         # By kind, so that reading or retracting one kind costs nothing for the others.
-        self.drafts: dict[type[Part], dict[int, Draft]] = {}
-        self.actions: list[Action] = []
-        self.pending: dict[str, list[int]] = {}  # An action's id, to positions in `actions`.
-        self.tools_requested: list[str] = []
+        self.drafts: dict[type[Part], list[Draft]] = {}
+        # Most turns have neither of these, and an open stream should be small.
+        self.actions: ActionLedger | None = None
+        self.tools_requested: list[str] | None = None
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.actions is not None and self.actions.is_waiting
 
     def drafts_of(self, *kinds: type[Part]) -> list[Draft]:
         """The standing parts of these kinds, or of all, in order of arrival."""
         drafts: list[Draft] = []
         for kind in kinds or self.drafts:
-            if kind in self.drafts:
-                drafts += self.drafts[kind].values()
+            drafts += self.drafts.get(kind, ())
         if len(kinds) != 1:
             drafts.sort(key=_by_index)
         return drafts
 
     def joined(self, kind: type[Part]) -> str:
-        drafts = self.drafts.get(kind)
-        return "".join(map(_text_of, drafts.values())) if drafts else ""
+        return "".join(map(_text_of, self.drafts.get(kind, ())))
 
-    def pending_actions(self) -> list[Action]:
-        positions = sorted(position for group in self.pending.values() for position in group)
-        return [self.actions[position] for position in positions]
+    def remove(self, draft: Draft) -> None:
+        drafts = self.drafts[draft.kind]
+        del drafts[bisect_left(drafts, draft.index, key=_by_index)]
 
     def current_raw(self) -> Any:
         return self.assemble_raw() if self.assemble_raw else self.raw
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"raw": self.current_raw(), "assemble_raw": None}
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        slots = {name: getattr(self, name) for name in self.__slots__}
+        return None, slots | {"raw": self.current_raw(), "assemble_raw": None}

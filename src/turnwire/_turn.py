@@ -30,7 +30,7 @@ class Turn:
     def status(self) -> TurnStatus:
         """Pending, streaming or waiting, and then one of the six endings."""
         state = self._state
-        if state.status is TurnStatus.STREAMING and state.pending:
+        if state.status is TurnStatus.STREAMING and state.is_waiting:
             return TurnStatus.WAITING
         return state.status
 
@@ -113,17 +113,17 @@ class Turn:
     @property
     def tools_requested(self) -> list[str]:
         """The server tools that status events announced, one name per call."""
-        return list(self._state.tools_requested)
+        return list(self._state.tools_requested or ())
 
     @property
     def actions(self) -> list[Action]:
         """Every action that the server asked for."""
-        return list(self._state.actions)
+        return list(self._state.actions.seen) if self._state.actions else []
 
     @property
     def pending_actions(self) -> list[Action]:
         """The actions that still wait for an answer."""
-        return self._state.pending_actions()
+        return self._state.actions.pending() if self._state.actions else []
 
     @property
     def steps(self) -> list[Step]:

@@ -24,7 +24,7 @@ _simple_frame = re.compile(
 ).fullmatch
 
 
-def cut(frame: bytes, text: str, lane: Lane) -> tuple[list[bytes], tuple[bytes, ...]] | None:
+def cut(frame: bytes, text: str, lane: Lane) -> tuple[tuple[bytes, ...], tuple[bytes, ...]] | None:
     """The fixed pieces of a frame that appended `text`, and the patterns of the holes between."""
     lines = _simple_frame(frame)
     if lines is None:
@@ -58,7 +58,7 @@ def cut(frame: bytes, text: str, lane: Lane) -> tuple[list[bytes], tuple[bytes, 
         position = end
     pieces.append(frame[position:])
     # An escape could disguise a key, or make a quote inside a string look like the start of one.
-    return None if ord("\\") in b"".join(pieces) else (pieces, tuple(holes))
+    return None if ord("\\") in b"".join(pieces) else (tuple(pieces), tuple(holes))
 
 
 @lru_cache(maxsize=64)

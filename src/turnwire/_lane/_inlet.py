@@ -43,14 +43,15 @@ class Inlet:
                 and '"' not in text
                 and "\\" not in text
             ):
-                shape = skeleton.shape
-                fullmatch = shape.fullmatch  # Quicker to call from a local.
+                fullmatch = skeleton.fullmatch  # Quicker to call from a local.
                 if (match := fullmatch(rest)) is None:
                     return self._read(data)
-                groups = match.groups()  # The text, and any pin before or after it.
-                if skeleton.pin is not None and groups[1 - shape.text_group] != skeleton.pin:
-                    return self._read(data)
-                encoded = groups[shape.text_group]
+                groups = match.groups()
+                if skeleton.pins:
+                    for group, pin in skeleton.pins:
+                        if groups[group] != pin:
+                            return self._read(data)
+                encoded = groups[skeleton.text_group]
                 text = encoded.decode()
                 if "\\" in text:
                     text = scan_string(text + '"', 0)[0]

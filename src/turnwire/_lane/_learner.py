@@ -25,17 +25,17 @@ class Learner:
 
     def learn(self, frame: bytes, draft: Draft, text: str, crlf: bool) -> Skeleton | None:
         """The skeleton of a frame that did nothing but append `text` to `draft`."""
-        if self._last is not None and self._last.used:
-            self._patience = self._skip = 0
+        last, self._last = self._last, None
+        if last is not None:
+            self._compiled += last.compiled
+            if last.compiled and self._compiled > FREE_COMPILATIONS:
+                self._skip = MAX_PATIENCE
+            elif last.used:
+                self._patience = self._skip = 0
         if self._skip:
             self._skip -= 1
             return None
         self._skip, self._patience = self._patience, min(2 * self._patience + 1, MAX_PATIENCE)
         parts = cut(frame, text, self._lane) if len(frame) <= MAX_FRAME_SIZE else None
-        self._last = skeleton = parts and Skeleton(*parts, draft, crlf)
-        if skeleton is not None and skeleton.shape.is_new:
-            skeleton.shape.is_new = False
-            self._compiled += 1
-            if self._compiled > FREE_COMPILATIONS:
-                self._last, self._skip = None, MAX_PATIENCE
-        return skeleton
+        self._last = parts and Skeleton(*parts, draft, crlf)
+        return self._last

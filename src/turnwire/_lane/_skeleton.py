@@ -1,6 +1,7 @@
 """A cut frame, ready to be matched against the frames that follow it."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 
 from .._draft import STREAMED, Draft
@@ -10,20 +11,23 @@ from ._cut import TEXT
 
 # Swallows everything from the first misfit on, so that no match can begin in mid-frame.
 _OR_ALL_THE_REST = rb"|(.+)"
-_NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
+_MAX_LITERAL_SIZE = 40
+_has_digit = re.compile(rb"[0-9]").search
 _new = object.__new__
 
 
 class Shape:
     """A compiled frame. Compiling costs what hundreds of frames save, so streams share these.
 
-    A piece that holds a stream's own ids is given only by its length. It is a pin: the pattern
-    skips and captures it, and the stream compares it with its own.
+    A piece that is given only by its length is a pin: the pattern skips and captures it, and the
+    stream compares it with its own.
     """
 
-    __slots__ = ("fullmatch", "is_new", "pin_groups", "split", "text_group", "width")
+    __slots__ = ("fullmatch", "holes", "is_new", "pin_groups", "split", "text_group", "width")
 
     def __init__(self, pieces: tuple[bytes | int, ...], holes: tuple[bytes, ...]) -> None:
+        self.holes = holes
+        """What follows each piece."""
         source = b""
         self.pin_groups: list[int] = []
         self.width = 0
@@ -42,6 +46,9 @@ class Shape:
         self.is_new = True
 
 
+Pins = tuple[tuple[int, bytes], ...]
+"""For each pin, its group and what that must hold."""
+
 _shape = lru_cache(maxsize=512)(Shape)
 
 
@@ -52,51 +59,51 @@ class Skeleton:
     """
 
     __slots__ = (
-        "_holes",
         "_pieces",
-        "_pin_at",
+        "_run_form",
+        "_shape",
         "buffer",
+        "compiled",
         "delta_class",
+        "fullmatch",
         "head",
         "index",
-        "pin",
-        "shape",
+        "pins",
         "tail",
+        "text_group",
         "used",
     )
 
     def __init__(
-        self, pieces: list[bytes], holes: tuple[bytes, ...], draft: Draft, crlf: bool
+        self, pieces: Sequence[bytes], holes: tuple[bytes, ...], draft: Draft, crlf: bool
     ) -> None:
-        self._pieces, self._holes = pieces, holes
-        # After the head, the piece with the most digits is the one with the ids.
-        self._pin_at = most = 0
-        for position in range(1, len(pieces)):
-            if (digits := len(pieces[position].translate(None, _NOT_DIGITS))) > most:
-                self._pin_at, most = position, digits
+        self.used = self.compiled = False
+        self._pieces = pieces
+        self._run_form: tuple[Shape, Pins] | None = None
         if crlf:  # `run` gets frames with their line ends made LF, but a read comes as it is.
             pieces = [piece.replace(b"\n", b"\r\n") for piece in pieces]
         self.head = pieces[0]
         self.tail = pieces[1] if len(holes) == 1 else None
-        self.pin = pieces[self._pin_at] if self._pin_at else None
-        self.shape = self._shape_of(b"", pieces, b"")
+        shape, self.pins = self._form([b"", *pieces[1:]], (*holes, b""))
+        self._shape = shape
+        self.fullmatch, self.text_group = shape.fullmatch, shape.text_group
         self.index = draft.index
         self.buffer = draft.buffer
         self.delta_class = STREAMED[draft.kind][1]
-        self.used = False
 
     def run(self, frames: bytes, start: int, events: list[Event]) -> int:
         """Take the frames that fit, from `start` on, and return where they end."""
-        pieces = self._pieces
-        if not frames.startswith(pieces[0], start):
+        if not frames.startswith(self._pieces[0], start):
             return start
-        shape = self._shape_of(len(pieces[0]), pieces, _OR_ALL_THE_REST)
+        if self._run_form is None:
+            self._run_form = self._form(self._pieces, (*self._shape.holes[:-1], _OR_ALL_THE_REST))
+        shape, pins = self._run_form
         # One flat list. For each frame: an empty gap, its groups, and the misfits' group.
         found = shape.split(frames[start:])
         step = shape.width + 2
         misfits = found[-2] or b""
         count = matched = len(found) // step - bool(misfits)
-        for group, pin in zip(shape.pin_groups, (pieces[0], pieces[self._pin_at]), strict=False):
+        for group, pin in pins:
             column = found[1 + group : count * step : step]
             if column.count(pin) != count:
                 count = [piece == pin for piece in column].index(False)
@@ -118,8 +125,17 @@ class Skeleton:
             events.append(delta)
         return len(frames) - len(misfits)
 
-    def _shape_of(self, head: bytes | int, pieces: list[bytes], end: bytes) -> Shape:
-        key: list[bytes | int] = [*pieces]
-        key[self._pin_at] = len(pieces[self._pin_at])
-        key[0] = head
-        return _shape(tuple(key), (*self._holes, end))
+    def _form(self, pieces: Sequence[bytes], holes: tuple[bytes, ...]) -> tuple[Shape, Pins]:
+        key: list[bytes | int] = []
+        pinned = []
+        for piece in pieces:
+            # A digit suggests an id. And a long piece is quicker to compare than to match.
+            if len(piece) > _MAX_LITERAL_SIZE or _has_digit(piece):
+                key.append(len(piece))
+                pinned.append(piece)
+            else:
+                key.append(piece)
+        shape = _shape(tuple(key), holes)
+        if shape.is_new:
+            shape.is_new, self.compiled = False, True
+        return shape, tuple(zip(shape.pin_groups, pinned, strict=True)) if pinned else ()

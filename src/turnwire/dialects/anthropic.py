@@ -96,7 +96,7 @@ class _AnthropicReader(Reader):
                 self.builder.cite(draft, citation.raw)
         elif delta_type == "signature_delta" and draft.kind is Reasoning:
             self.builder.update(draft, quietly=True, signature=delta.string("signature") or None)
-        elif delta_type == "compaction_delta" and draft.kind is OpaquePart:
+        elif delta_type == "compaction_delta" and _is_compaction(draft):
             keys = ("content", "encrypted_content", "signature", "tool_changes")
             news = {key: delta.raw[key] for key in keys if delta.raw.get(key) is not None}
             self.builder.update(draft, quietly=True, raw=draft.get("raw") | news)
@@ -134,7 +134,7 @@ class _AnthropicReader(Reader):
         is_normal = builder.turn.finish_reason in _NORMAL_STOPS
         builder.end(TurnStatus.COMPLETED if is_normal else TurnStatus.INCOMPLETE)
 
-    @on("ping")
+    @on("ping", informational=True)
     def ping(self, payload: Fields) -> None:
         self.builder.heartbeat()
 
@@ -152,7 +152,7 @@ class _AnthropicReader(Reader):
         return message | {"usage": turn.usage.raw} if turn.usage else message
 
     def _open(self, block: Fields) -> Draft:
-        builder, raw = self.builder, block.raw
+        builder, raw = self.builder, block.compact()
         block_type = block.string("type") or ""
         match block_type:
             case "text":
@@ -245,9 +245,14 @@ class _AnthropicReader(Reader):
             cached_tokens=counts["cache_read_input_tokens"],
             cache_write_tokens=counts["cache_creation_input_tokens"],
             reasoning_tokens=report.object("output_tokens_details").integer("thinking_tokens"),
-            raw=report.raw,
+            raw=report.raw if known else report.compact(),
         )
         self.builder.usage(usage)
+
+
+def _is_compaction(draft: Draft) -> bool:
+    """Each delta copies the block, so an absurdly wide one takes none."""
+    return draft.kind is OpaquePart and len(draft.get("raw")) < 100
 
 
 def _text_block(part: Text) -> JSONObject:

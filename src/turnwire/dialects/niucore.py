@@ -64,7 +64,7 @@ class _NiuCoreReader(Reader):
             self.builder.deviate("message.action_required has no action_id")
         self.builder.require(_action(payload))
 
-    @on("ping")
+    @on("ping", informational=True)
     def ping(self, payload: Fields) -> None:
         self.builder.heartbeat(payload.number("ts"))
 
@@ -129,7 +129,7 @@ class _NiuCoreReader(Reader):
             builder.settle_text(message.delta("content"))
         for text in builder.drafts(Text):
             builder.update(text, raw=message.raw)
-        steps = _steps(message.lenient())
+        steps = _steps(message)
         if steps != builder.turn.steps:
             builder.steps(steps)
         builder.usage(_usage(usage))
@@ -138,6 +138,7 @@ class _NiuCoreReader(Reader):
 
 
 def _steps(payload: Fields) -> list[Step]:
+    """The shape of a step can grow, so none is a deviation."""
     return [
         Step(
             key=step.string("key"),
@@ -149,7 +150,7 @@ def _steps(payload: Fields) -> list[Step]:
             tool_calls=tuple(map(_tool_use, step.objects("tool_calls"))),
             raw=step.raw,
         )
-        for step in payload.objects("steps")
+        for step in payload.lenient().objects("steps")
     ]
 
 

@@ -55,14 +55,14 @@ class _NodexaReader(ResponsesReader):
     def arguments_done(self, payload: Fields) -> None:
         """This names the call and ends it, so it stands in for an item that may never come."""
         item = self.item(payload, "function_call")
+        if item.done:
+            if arguments := payload.content("arguments"):
+                self.builder.settle(self.draft(item), arguments)
+            return
         item.done = True
-        said = {
-            key: value
-            for key, value in payload.raw.items()
-            if key not in ("item_id", "output_index", "sequence_number", "type")
-        }
-        whole = {"type": "function_call"} | item.raw | said
-        whole.pop("status", None)  # As of `added`, so out of date.
+        whole = item.raw | payload.raw | {"type": "function_call"}
+        for key in ("item_id", "output_index", "sequence_number", "status"):
+            whole.pop(key, None)  # These describe the event, or the item as it was added.
         self.read_item(item, Fields(whole, payload.event, self.builder.deviate))
 
     @on(

@@ -38,19 +38,21 @@ class OpenAIResponses(Dialect):
 
 
 class _OpenAIResponsesReader(ResponsesReader):
+    __slots__ = ()
+
     stable_ids = False
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         name = super().name_of(event, payload)
         if not self.builder.started and name not in _NOT_RESUMED and self.handles(name):
             # A stream resumed midway has no `created`, and that is no deviation.
-            self.describe(Fields(payload).object("response"))
+            self.note_opening(Fields(payload).object("response"))
             self.builder.start()
         return name
 
     @on("response.queued", "response.in_progress")
     def waiting(self, payload: Fields) -> None:
-        self.opening = self.opening or payload.source
+        """These repeat `created`, or take its place in a resumed stream."""
 
     @on("response.content_part.added", "response.content_part.done")
     def content_part(self, payload: Fields) -> None:

@@ -19,7 +19,8 @@ _Handler = TypeVar("_Handler", bound=Callable[[Any, Fields], None])
 def on(*events: str, informational: bool = False) -> Callable[[_Handler], _Handler]:
     """Mark a reader's method as the handler of these wire events.
 
-    In an `informational` event, no shape of JSON is a fault or a deviation.
+    A payload that is not an object is a `MalformedStream`. If the event is only `informational`,
+    it is a deviation instead, and the handler gets an empty object.
     """
 
     def mark(handler: _Handler) -> _Handler:
@@ -34,6 +35,8 @@ class Reader:
 
     A handler that finds the stream at fault raises a `StreamError`.
     """
+
+    __slots__ = ("builder",)
 
     type_field: ClassVar[str | None] = None
     """The payload key that names the event. Without it, the SSE event name does."""
@@ -52,26 +55,28 @@ class Reader:
 
     def read(self, event: str, data: str) -> None:
         """Parse one message and call its handler. The parser calls this."""
+        is_finite = True
         try:
             try:
                 payload = _json.load(data)
             except _json.NotFinite:
-                payload = _json.load(data, allow_nan=True)
-                self.builder.deviate("a payload holds NaN or Infinity, which are not JSON")
+                payload, is_finite = _json.load(data, allow_nan=True), False
         except ValueError as problem:
             self._read_text(event, data, problem)
             return
-        is_object = type(payload) is dict
-        name = self.name_of(event, payload) if is_object else event
-        handler, informational = self._handlers.get(name, (None, False))
-        if handler is None:
+        name = self.name_of(event, payload) if type(payload) is dict else event
+        if name not in self._handlers or name == DONE:
             self.on_unknown(name, payload)
-        elif informational:
-            handler(self, Fields(payload if is_object else {}, name))
-        elif is_object:
-            handler(self, Fields(payload, name, self.builder.deviate, data))
-        else:
-            raise MalformedStream(f"the data of {name} is not a JSON object")
+            return
+        handler, informational = self._handlers[name]
+        if type(payload) is not dict:
+            if not informational:
+                raise MalformedStream(f"the data of {name} is not a JSON object")
+            self.builder.deviate(f"the data of {name} is not a JSON object")
+            payload = {}
+        elif not is_finite and not informational:
+            self.builder.deviate(f"{name} holds NaN or Infinity, which are not JSON")
+        handler(self, Fields(payload, name, self.builder.deviate, data))
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         """Which wire event a message is."""

@@ -11,18 +11,16 @@ _new = object.__new__
 class Interpreter:
     """Holds the two values that outlast a frame: the last event id and the retry time."""
 
-    __slots__ = ("_event", "_event_line", "last_event_id", "retry")
+    __slots__ = ("last_event_id", "retry")
 
     def __init__(self) -> None:
         self.last_event_id = ""
         self.retry: int | None = None
-        # The latest event line and its value, since the next one is nearly always the same.
-        self._event_line = b""
-        self._event = ""
 
     def read(self, frames: bytes) -> list[Message | Comment]:
         items: list[Message | Comment] = []
-        event = ""
+        event = last_event = ""
+        last_event_line = b""  # The next one is nearly always the same.
         data: list[str] = []
         # `BytesIO` finds line ends with memchr, several times faster than `split` on long lines.
         for line in BytesIO(frames):
@@ -35,13 +33,13 @@ class Interpreter:
                     items.append(message)
                     data = []
                 event = ""
-            elif line == self._event_line:
-                event = self._event
+            elif line == last_event_line:
+                event = last_event
             elif line[:6] == b"data: ":  # The usual spellings need no search for the colon.
                 data.append(line[6:-1].decode("utf-8", "replace"))
             elif line[:7] == b"event: ":
-                self._event_line = line
-                self._event = event = line[7:-1].decode("utf-8", "replace")
+                last_event_line = line
+                last_event = event = line[7:-1].decode("utf-8", "replace")
             else:
                 field, _, value = line[:-1].decode("utf-8", "replace").partition(":")
                 value = value.removeprefix(" ")

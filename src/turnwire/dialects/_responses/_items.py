@@ -24,11 +24,12 @@ class Place(NamedTuple):
 class Item:
     """One entry of the response's `output`, as streamed so far."""
 
-    __slots__ = ("announced", "asked", "done", "drafts", "number", "place", "raw")
+    __slots__ = ("announced", "asked", "done", "drafts", "earlier", "number", "place", "raw")
 
-    def __init__(self, place: Place, number: int) -> None:
+    def __init__(self, place: Place, number: int, earlier: "Item | None") -> None:
         self.place = place
         self.number = number
+        self.earlier = earlier  # The latest item of its type that was open when this one came.
         self.announced = self.done = False
         self.asked = False  # Whether it has been put to the client as an action.
         self.raw: JSONObject = {}
@@ -39,6 +40,9 @@ class Item:
         own = self.place.output_index
         return own is None or place.output_index is None or own == place.output_index
 
+    def has_id(self, place: Place) -> bool:
+        return bool(place.id) and place.id == self.place.id
+
     def has_other_id(self, place: Place) -> bool:
         return bool(self.place.id and place.id and self.place.id != place.id)
 
@@ -46,86 +50,88 @@ class Item:
         return bool(self.place.call_id and place.call_id and self.place.call_id != place.call_id)
 
 
-class _Shelf:
-    """The items of one type."""
+class _Shelf(dict[str | int | None, Item]):
+    """The items of one type, by id, call id and index."""
 
-    __slots__ = ("by_key", "items", "unfinished")
+    __slots__ = ("in_order", "latest")
 
     def __init__(self) -> None:
-        self.items: list[Item] = []
-        self.unfinished: list[Item] = []
-        self.by_key: dict[str | int | None, Item] = {}  # By id, call id and index.
+        self.in_order: list[Item] = []
+        self.latest: Item | None = None
+
+    def file(self, item: Item) -> None:
+        for key in item.place[1:]:
+            if key is not None:
+                self[key] = item
 
     def latest_open(self) -> Item | None:
-        while self.unfinished and self.unfinished[-1].done:
-            self.unfinished.pop()
-        return self.unfinished[-1] if self.unfinished else None
+        while self.latest is not None and self.latest.done:
+            self.latest = self.latest.earlier
+        return self.latest
 
 
-class Items:
-    """A response's items. With `stable_ids`, a different id always means a different item."""
+class Items(dict[str, _Shelf]):
+    """A response's items, by type. With `stable_ids`, another id always means another item."""
 
-    __slots__ = ("_count", "_max_items", "_shelves", "_stable_ids")
+    __slots__ = ("_count", "_max_items", "_stable_ids")
 
     def __init__(self, max_items: int, *, stable_ids: bool) -> None:
-        self._shelves: dict[str, _Shelf] = {}
         self._max_items = max_items
         self._stable_ids = stable_ids
         self._count = 0
 
     def all(self) -> list[Item]:
-        items = [item for shelf in self._shelves.values() for item in shelf.items]
-        return sorted(items, key=lambda item: item.number)
+        items = [item for shelf in self.values() for item in shelf.in_order]
+        return sorted(items, key=lambda item: item.number) if len(self) > 1 else items
 
     def forget(self, *types: str) -> None:
         for item_type in types:
-            self._shelves.pop(item_type, None)
+            self.pop(item_type, None)
 
     def for_added(self, place: Place) -> Item:
         """A new item, unless this one was announced before or its deltas came first."""
         item = self._find(place)
-        if item is None or not self._is_announced_again(item, place):
-            item = self.create(place)
+        is_new = item is None or not _is_announced_again(item, place)
+        item = self.create(place) if item is None or is_new else self._name(item, place)
         item.announced = True
-        return self._name(item, place)
+        return item
 
     def for_event(self, place: Place, *, is_delta: bool = False) -> Item:
         """The item that an event continues, which is new if there is none."""
         item = self._find(place, is_delta)
-        if item is None or (
-            is_delta and item.done and not (place.id and place.id == item.place.id)
-        ):
+        if item is None or (is_delta and item.done and not item.has_id(place)):
             return self.create(place)
-        return item if item.place is place else self._name(item, place)
+        return item if item.place == place else self._name(item, place)
 
     def create(self, place: Place) -> Item:
-        shelf = self._shelves.setdefault(place.type, _Shelf())
-        if len(shelf.items) > self._max_items:  # An item with no part escapes the builder's count.
+        if place.type not in self:
+            self[place.type] = _Shelf()
+        shelf = self[place.type]
+        if len(shelf.in_order) > self._max_items:  # One with no part escapes the builder's count.
             raise LimitExceeded(f"more items than max_parts ({self._max_items})")
-        item = Item(place, self._count)
+        item = shelf.latest = Item(place, self._count, shelf.latest_open())
         self._count += 1
-        shelf.items.append(item)
-        shelf.unfinished.append(item)
-        shelf.by_key.update((key, item) for key in place[1:] if key is not None)
+        shelf.in_order.append(item)
+        shelf.file(item)
         return item
 
     def pair(self, places: list[Place]) -> list[Item | None]:
         """The streamed item, if any, for each entry of the final output: by id, then by order."""
         by_id: dict[tuple[str, str | None], deque[Item]] = defaultdict(deque)
-        for item in self.all():
+        items = self.all()
+        for item in items:
             by_id[item.place.type, item.place.call_id or item.place.id].append(item)
         pairs: list[Item | None] = []
         for place in places:
             key = place.call_id or place.id
-            pairs.append(
-                by_id[place.type, key].popleft() if key and by_id[place.type, key] else None
-            )
+            queue = by_id.get((place.type, key)) if key else None
+            pairs.append(queue.popleft() if queue else None)
 
         taken = set(pairs)
-        waiting = {
-            item_type: deque(item for item in shelf.items if item not in taken)
-            for item_type, shelf in self._shelves.items()
-        }
+        waiting: dict[str, deque[Item]] = defaultdict(deque)
+        for item in items:
+            if item not in taken:
+                waiting[item.place.type].append(item)
         for position, place in enumerate(places):
             queue = waiting.get(place.type)
             if queue and pairs[position] is None and self._may_stand_for(queue[0], place):
@@ -134,15 +140,15 @@ class Items:
 
     def _find(self, place: Place, is_delta: bool = False) -> Item | None:
         """A known id whose index agrees, then the index, then the id, then the open item."""
-        shelf = self._shelves.get(place.type)
+        shelf = self.get(place.type)
         if shelf is None:
             return None
-        known = shelf.by_key.get(place.id) or shelf.by_key.get(place.call_id)
+        known = shelf.get(place.id) or shelf.get(place.call_id)
         if known and known.done and known.has_other_call_id(place):
             known = None
         if known and (self._stable_ids or known.agrees_on_index(place)):
             return known
-        placed = shelf.by_key.get(place.output_index)
+        placed = shelf.get(place.output_index)
         if placed and not self._is_another(placed, place):
             return placed
         if known:
@@ -153,7 +159,7 @@ class Items:
         if latest.agrees_on_index(place):
             return latest
         if is_delta and latest.announced:  # This server announces items, so the delta is not new.
-            shelf.by_key[place.output_index] = latest
+            shelf[place.output_index] = latest
             return latest
         return None
 
@@ -161,20 +167,8 @@ class Items:
         is_different = item.has_other_id(place) or item.has_other_call_id(place)
         return is_different and (self._stable_ids or item.done)
 
-    def _is_announced_again(self, item: Item, place: Place) -> bool:
-        if item.has_other_call_id(place) or not item.agrees_on_index(place):
-            return False
-        if place.call_id and place.call_id == item.place.call_id:
-            return True
-        if place.id and place.id == item.place.id:
-            # Only a call's id is beyond doubt; other items may share one, or have one made up.
-            return place.type.endswith("_call") or not (item.announced or item.done)
-        return not (item.announced or item.done or item.has_other_id(place))
-
     def _may_stand_for(self, item: Item, place: Place) -> bool:
-        if place.id and place.id == item.place.id:
-            return True
-        return not (self._stable_ids and self._is_another(item, place))
+        return item.has_id(place) or not (self._stable_ids and self._is_another(item, place))
 
     def _name(self, item: Item, place: Place) -> Item:
         """Remember what this event is the first to say of the item's identity."""
@@ -183,6 +177,15 @@ class Items:
         named = (own.type, own.id or place.id, place.call_id or own.call_id, index)
         if named != own:
             item.place = Place(*named)
-            keys = self._shelves[own.type].by_key
-            keys.update((key, item) for key in named[1:] if key is not None)
+            self[own.type].file(item)
         return item
+
+
+def _is_announced_again(item: Item, place: Place) -> bool:
+    if item.has_other_call_id(place) or not item.agrees_on_index(place):
+        return False
+    has_call_id = bool(place.call_id) and place.call_id == item.place.call_id
+    # Only a call's id is beyond doubt. Other items may share one, or have one made up.
+    if has_call_id or (item.has_id(place) and place.type.endswith("_call")):
+        return True
+    return not (item.announced or item.done or item.has_other_id(place))

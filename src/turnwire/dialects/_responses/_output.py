@@ -35,7 +35,7 @@ def content_draft(
     builder: TurnBuilder, item: Item, kind: type[Text | Refusal], content_index: int | None
 ) -> Draft:
     """The part for one piece of a message's content."""
-    key = kind, content_index or 0
+    key = _content_key(kind, content_index or 0)
     draft = item.drafts.get(key)
     if draft is None:
         phase = Fields(item.raw).string("phase")
@@ -161,9 +161,15 @@ def _read_contents(
         builder.update(draft, quietly=True, raw=message.raw, **phase)
 
 
+def _content_key(kind: type[Text | Refusal], content_index: int) -> object:
+    return content_index if kind is Text else (kind, content_index)
+
+
 def _new_content(builder: TurnBuilder, item: Item, kind: type[Text | Refusal], index: int) -> Draft:
     # The wire's own content indexes may have taken this number.
-    return content_draft(builder, item, kind, -index - 1 if (kind, index) in item.drafts else index)
+    return content_draft(
+        builder, item, kind, -index - 1 if _content_key(kind, index) in item.drafts else index
+    )
 
 
 def _part_of(item_type: str, fields: Fields, item: Item) -> tuple[type[Part], JSONObject]:
@@ -213,5 +219,6 @@ def _streamed_text_of(fields: Fields, item_type: str, draft: Draft) -> str | Non
     if draft.kind is ToolCall:
         return fields.content(CALL_TYPES[item_type])
     if draft.kind is ServerToolCall:
-        return fields.as_text("code" if item_type == "code_interpreter_call" else "arguments")
+        key = "code" if item_type == "code_interpreter_call" else "arguments"
+        return fields.as_text(key) if fields.raw.get(key) else None  # `{}` is a placeholder.
     return None

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from ..._parts import Refusal, Text, ToolCall
 from ..._values import JSONObject, TurnStatus, Usage
-from ...seam import Draft, Fields, Reader, TurnBuilder, load_json_or, on
+from ...seam import Draft, Fields, Reader, TurnBuilder, on
 from . import _output
 from ._final_text import FinalText
 from ._items import Item, Items, Place
@@ -14,23 +14,33 @@ _ENDINGS = {
     "incomplete": TurnStatus.INCOMPLETE,
     "cancelled": TurnStatus.CANCELLED,
 }
+# The first event echoes the whole request, tools and instructions included. An open stream keeps
+# none of that, nor what the turn holds already: only the fields that are not named here.
+_NOT_KEPT = frozenset(
+    """id object status model created_at completed_at output usage error incomplete_details
+    background conversation frequency_penalty instructions max_output_tokens max_tool_calls metadata
+    moderation parallel_tool_calls presence_penalty previous_response_id prompt prompt_cache_key
+    prompt_cache_retention reasoning safety_identifier service_tier store temperature text
+    tool_choice tools top_logprobs top_p truncation user""".split()  # noqa: SIM905
+)
 
 
 class ResponsesReader(Reader):
+    __slots__ = ("_extras", "final", "items")
+
     type_field = "type"
     stable_ids: ClassVar[bool]
 
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
         self.items = Items(builder.limits.max_parts, stable_ids=self.stable_ids)
-        self.opening = ""  # The first event that held the response, as text: it is mostly settings.
+        self._extras: JSONObject | None = None
         self.final: JSONObject | None = None
 
     @on("response.created")
     def created(self, payload: Fields) -> None:
         if not self.builder.started:
-            self.opening = payload.source
-            self.describe(payload.object("response"))
+            self.note_opening(payload.object("response"))
         self.builder.start()
 
     @on("response.output_text.delta")
@@ -54,6 +64,7 @@ class ResponsesReader(Reader):
             if item.done:
                 self.builder.deviate("an item was added after it was done")
             else:
+                fields.raw = fields.compact()
                 self.read_item(item, fields)
 
     @on("response.output_item.done")
@@ -61,6 +72,10 @@ class ResponsesReader(Reader):
         fields = payload.object("item", vital=True)
         if place := self._place_of_item(payload, fields):
             item = self.items.for_event(place)
+            if item.done and place.type == "message":
+                if place.id or fields.raw == item.raw:
+                    return  # A repeat. If its text differs, the final payload will settle it.
+                item = self.items.create(place)
             item.done = True
             self.read_item(item, fields)
 
@@ -91,8 +106,10 @@ class ResponsesReader(Reader):
     def raw(self) -> JSONObject | None:
         if self.final is not None or not self.builder.started:
             return self.final
-        response = Fields(load_json_or(self.opening, {})).object("response").raw
-        return response | {"output": self.streamed_output()}
+        turn = self.builder.turn
+        known = {"id": turn.id, "object": "response", "status": "in_progress", "model": turn.model}
+        created_at = {"created_at": int(turn.created_at.timestamp())} if turn.created_at else {}
+        return known | created_at | (self._extras or {}) | {"output": self.streamed_output()}
 
     # For subclasses to extend
 
@@ -107,6 +124,13 @@ class ResponsesReader(Reader):
         self.builder.end(status)
 
     # For handlers to call
+
+    def note_opening(self, response: Fields) -> None:
+        self.describe(response)
+        if not response.raw.keys() <= _NOT_KEPT:
+            self._extras = {
+                key: value for key, value in response.raw.items() if key not in _NOT_KEPT
+            }
 
     def describe(self, response: Fields) -> None:
         conversation = response.lenient()

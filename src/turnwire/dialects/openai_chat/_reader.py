@@ -10,6 +10,7 @@ from ._calls import Calls
 from ._fold import fold, folded
 
 _CHUNK = "message"  # Chunks have no event name of their own.
+_CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
 _REASONING_KEYS = ("reasoning_content", "reasoning")
 _NOT_IN_COMPLETION = frozenset(["choices", "created", "object", "obfuscation", "usage"])
 _ENDINGS = {
@@ -35,6 +36,7 @@ _ENDINGS = {
 
 class ChatReader(Reader):
     type_field = "type"
+    _has_delta = False
 
     def __init__(self, builder: TurnBuilder, choice: int) -> None:
         super().__init__(builder)
@@ -49,16 +51,17 @@ class ChatReader(Reader):
         self._thinking: JSONObject | None = None  # Set once `content` has come as a list.
 
     def name_of(self, event: str, payload: JSONObject) -> str:
-        if "choices" in payload or (payload.get("error") and event != "error"):
+        if "choices" in payload:
             return _CHUNK
-        if payload.get("object") == "error":
+        if payload.get("error") or payload.get("object") == "error":
             return "error"
-        name = super().name_of(event, payload)
-        is_chunk = self.builder.started or str(payload.get("object")).startswith("chat.")
-        return name if name != _CHUNK or is_chunk else "data"
+        return super().name_of(event, payload)
 
     @on(_CHUNK)
     def chunk(self, chunk: Fields) -> None:
+        if _CHUNK_KEYS.isdisjoint(chunk.raw):
+            self.builder.unknown(chunk.event, chunk.raw)
+            return
         choices = chunk.objects("choices", vital=True)
         self._read_completion(chunk, has_choices=bool(choices))
         is_followed = not choices
@@ -121,20 +124,23 @@ class ChatReader(Reader):
         if not builder.started and (has_choices or chunk.raw.get("id") or chunk.raw.get("usage")):
             if "created" in chunk.raw:
                 completion["created"] = chunk.raw["created"]
+            self._completion = Fields(completion).compact()
             builder.start(created_at=chunk.lenient().time("created"))
 
     def _read_choice(self, choice: Fields) -> None:
         for key, value in choice.raw.items():
-            if key in ("index", "delta", "finish_reason"):
+            if key in ("index", "delta", "finish_reason", "message", "text"):
                 continue
             if key == "logprobs" or isinstance(value, list):
                 self._fold(self._choice, key, value)
             elif value or key not in self._choice:
                 self._choice[key] = value
-        # A few servers send the whole message in place of deltas.
-        whole = "delta" not in choice.raw and not self.builder.drafts()
-        self._read_delta(choice.object("message" if whole else "delta", vital=True))
-        self._choice.pop("message", None)
+        if choice.raw.get("delta") is not None:
+            self._read_delta(choice.object("delta", vital=True))
+        elif "message" not in choice.raw:  # A few servers send bare text in place of deltas,
+            self.builder.write(Text, choice.content("text"))
+        elif not self._has_delta:  # or the whole message.
+            self._read_delta(choice.object("message", vital=True))
         if choice.raw.get("finish_reason") and self._status is TurnStatus.COMPLETED:
             reason = (choice.delta("finish_reason") and choice.string("finish_reason")) or ""
             self.builder.describe(finish_reason=reason)
@@ -144,6 +150,7 @@ class ChatReader(Reader):
 
     def _read_delta(self, delta: Fields) -> None:
         builder, fields = self.builder, delta.raw
+        self._has_delta = True
         if fields.get("reasoning_content") or fields.get("reasoning"):
             self._read_reasoning(delta)
         elif fields.get("reasoning_details") and not self._reasoning_keys:

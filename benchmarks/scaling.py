@@ -1,0 +1,133 @@
+"""Ten times the input should take about ten times as long, however awkward the input is."""
+
+import json
+import random
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from turnwire import ArgumentsPreview, Dialect, Parser, sse, testing
+from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+
+from .timing import Job, print_table, race, require
+from .workloads import deltas, make, structured_arguments
+
+WORST_ACCEPTED = 25
+"""Quadratic work would give 100."""
+
+
+def _frame(event: str, **payload: Any) -> bytes:
+    return sse.encode(sse.Message(event, json.dumps({"type": event, **payload})))
+
+
+def _reading(dialect: Dialect, wire: bytes, reads: int = 16 * 1024, peek: bool = False) -> Job:
+    chunks = testing.rechunk(wire, reads)
+
+    def read() -> None:
+        parser = Parser(dialect)
+        for chunk in chunks:
+            parser.feed(chunk)
+            if peek:
+                len(parser.turn.text)
+        require(parser.turn.error is None, f"{parser.turn.error!r}")
+
+    return read
+
+
+def _repeating(
+    dialect: Dialect, frame: Callable[[int], bytes], count: int, first: bytes = b""
+) -> Job:
+    return _reading(dialect, first + b"".join(map(frame, range(count))))
+
+
+def _chat_delta(**delta: Any) -> bytes:
+    return _frame("message", choices=[{"delta": delta}])
+
+
+def _new_shape(n: int) -> bytes:
+    """Pairs of frames with a key that no earlier one had, so each pair asks for a new pattern."""
+    key = "".join(random.Random(n // 3).choices("abcdefghijklmnop", k=12))
+    return _frame("message.delta", text="x", **{key: True})
+
+
+def _preview(rows: int) -> Job:
+    text = structured_arguments(rows, 0)
+
+    def read() -> None:
+        preview = ArgumentsPreview()
+        for start in range(0, len(text), 7):
+            preview.feed(text[start : start + 7])
+            len(preview.value)
+        require(preview.value == json.loads(text), "the preview")
+
+    return read
+
+
+def _cases(n: int) -> dict[str, Callable[[], Job]]:
+    niucore, nodexa, responses, chat = NiuCore(), Nodexa(), OpenAIResponses(), OpenAIChat()
+    cite = _frame("response.output_text.annotation.added", item_id="m", annotation={"url": "u"})
+    message = {"type": "message", "id": "m", "content": [{"type": "output_text", "text": "x"}]}
+    regenerate = _frame("response.status", code="regenerating")
+    return {
+        "One huge line in 16-byte reads": lambda: _reading(
+            niucore, testing.stream(niucore, ["x" * 200 * n]), 16
+        ),
+        "Many data lines": lambda: _reading(niucore, b"data: x\n" * 20 * n + b"\n", 64),
+        "Many comments": lambda: _reading(niucore, b": x\n" * 10 * n, 64),
+        "Many parts": lambda: _repeating(
+            nodexa,
+            lambda i: _frame("response.output_item.done", item={"type": "mcp_call", "id": i}),
+            n,
+        ),
+        "Many actions": lambda: _repeating(
+            niucore, lambda i: _frame("message.action_required", kind="elicitation", action_id=i), n
+        ),
+        "Many citations": lambda: _reading(responses, cite * 4 * n),
+        "Many late citations": lambda: _reading(
+            responses, _frame("response.output_item.done", item=message) + cite * 4 * n
+        ),
+        "Repeated replacements": lambda: _reading(
+            niucore, _frame("message.delta", text="again", replace=True) * 2 * n
+        ),
+        "Regenerating among many calls": lambda: _repeating(
+            nodexa,
+            lambda i: (
+                _frame("response.mcp_call.in_progress", item_id=i)
+                + _frame("response.output_text.delta", delta="x")
+                + regenerate
+            ),
+            n,
+        ),
+        "Alternating parts": lambda: _reading(
+            chat, (_chat_delta(content="a") * 3 + _chat_delta(reasoning="b") * 3) * n
+        ),
+        "Vendor fields on every chunk": lambda: _repeating(
+            chat, lambda i: _chat_delta(content="a", notes=[{"index": 0, "text": str(i)}]), 2 * n
+        ),
+        "One huge read": lambda: _reading(chat, testing.stream(chat, deltas(10 * n, 0)), 2**30),
+        "`turn.text` after every read": lambda: _reading(
+            niucore, testing.stream(niucore, ["x" * 40] * 4 * n), 100, peek=True
+        ),
+        "Structured arguments": lambda: _reading(
+            Anthropic(), b"".join(make(Anthropic(), rows=n // 2).chunks)
+        ),
+        "Their preview, read after every delta": lambda: _preview(n // 2),
+        "Frames that defeat the lane": lambda: _repeating(
+            niucore, lambda i: _frame("message.delta", text="x", n=i), 4 * n
+        ),
+        "Frames that flood its cache": lambda: _repeating(niucore, _new_shape, 4 * n),
+    }
+
+
+def report(rounds: int, size: int) -> None:
+    ratios = []
+
+    def rows() -> Iterator[list[str]]:
+        for (name, small), large in zip(
+            _cases(size).items(), _cases(10 * size).values(), strict=True
+        ):
+            times = race({"small": small(), "large": large()}, min(rounds, 3))
+            ratios.append(times["large"] / times["small"])
+            yield [name, f"{times['large'] * 1e3:.0f} ms", f"{ratios[-1]:.1f}x"]
+
+    print_table(["Input", "Time at ten times the size", "Growth"], rows())
+    require(max(ratios) < WORST_ACCEPTED, "time grows faster than the input")

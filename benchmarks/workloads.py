@@ -1,0 +1,91 @@
+"""The streams that get timed."""
+
+import json
+import random
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from turnwire import Dialect, ToolCall, Turn, Usage, testing
+from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+
+DIALECTS: dict[str, Dialect] = {
+    "niucore": NiuCore(),
+    "nodexa": Nodexa(),
+    "openai_responses": OpenAIResponses(),
+    "openai_chat": OpenAIChat(),
+    "anthropic": Anthropic(),
+}
+
+_COMMON = """the of and to a in is that for it as with was on be by at this have from or an they
+which you were all we when there can more if will about order invoice shipment customer account
+request because however payment returns between example function should value server 2026 42"""
+_NON_ASCII = "está número ação después não größer café 日本 語 данные — “ ” → 🚀"
+_PUNCTUATION = [",", ".", ":", ")", " (", "**", "ing", "ed", "'s", "-"]
+_ESCAPED = ["\n", ".\n\n", ":\n", ' "', '"', "\\", "\t", "```\n"]
+
+
+def deltas(count: int, seed: int) -> list[str]:
+    """Token-sized pieces: 7% need a JSON escape and 6% are not ASCII."""
+    rng = random.Random(seed)
+    words, non_ascii = ([f" {word}" for word in text.split()] for text in (_COMMON, _NON_ASCII))
+    kinds = rng.choices([words, _PUNCTUATION, _ESCAPED, non_ascii], [72, 15, 7, 6], k=count)
+    return [rng.choice(kind) for kind in kinds]
+
+
+def structured_arguments(rows: int, seed: int) -> str:
+    rng = random.Random(seed)
+    table = [
+        {"sku": rng.randrange(10**6), "note": "".join(deltas(3, rng.random())), "tags": ["a", None]}
+        for _ in range(rows)
+    ]
+    return json.dumps({"rows": table}, ensure_ascii=False)
+
+
+def content_of(turn: Turn) -> tuple[str, str, str]:
+    return turn.text, turn.reasoning, "".join(call.arguments for call in turn.tool_calls)
+
+
+@dataclass
+class Stream:
+    dialect: Dialect
+    chunks: list[bytes]
+    content: tuple[str, str, str]
+    """The text, reasoning and arguments that reading it must give."""
+
+
+def make(
+    dialect: Dialect,
+    reads: int | Literal["frames"] = "frames",
+    *,
+    text: int = 0,
+    reasoning: int = 0,
+    rows: int = 0,
+    seed: int = 0,
+    **style: Any,
+) -> Stream:
+    """A stream with this many deltas of text and of reasoning, and rows of tool arguments."""
+    said, thought = deltas(text, seed), deltas(reasoning, seed + 1)
+    arguments = structured_arguments(rows, seed) if rows else ""
+    wire = testing.stream(
+        dialect,
+        said,
+        reasoning=thought,
+        tool_calls=[ToolCall(name="save", arguments=arguments)] if rows else [],
+        usage=Usage(812, text + reasoning),
+        seed=seed,
+        **style,
+    )
+    return Stream(
+        dialect, testing.rechunk(wire, reads), ("".join(said), "".join(thought), arguments)
+    )
+
+
+def recordings(folder: Path, name: str) -> list[Stream]:
+    """The bodies in `folder/name/*.sse`. Each must read as it does with the repeat lane off."""
+    dialect, streams = DIALECTS[name], []
+    for path in sorted((folder / name).glob("*.sse")):
+        wire = path.read_bytes()
+        _, turn = testing.read(dialect, wire, lane=False)
+        streams.append(Stream(dialect, testing.rechunk(wire), content_of(turn)))
+    return streams

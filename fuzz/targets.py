@@ -1,0 +1,23 @@
+"""The targets by name. Each takes bytes, and raises if its invariant does not hold."""
+
+import random
+from collections.abc import Callable, Iterator
+
+from . import dialect_targets, preview_target, sse_targets
+
+TARGETS: dict[str, Callable[[bytes], None]] = {
+    "decode": sse_targets.decode,
+    "round_trip": sse_targets.round_trip,
+    "arbitrary": dialect_targets.arbitrary,
+    "damaged": dialect_targets.damaged,
+    "cut": dialect_targets.cut,
+    "lane": dialect_targets.lane,
+    "preview": preview_target.preview,
+}
+INPUT_SIZE = 600
+
+
+def inputs(seed: int) -> Iterator[bytes]:
+    rng = random.Random(seed)
+    while True:
+        yield rng.randbytes(INPUT_SIZE)
