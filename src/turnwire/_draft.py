@@ -107,6 +107,7 @@ class Draft:
         return False
 
     def change(self, fields: dict[str, Any]) -> None:
+        """Note new values, for the next reading of `part` to show."""
         if self._changes is None:
             self._changes = {}
         self._changes.update(fields)
@@ -122,6 +123,7 @@ class Draft:
         return len(self._citations)
 
     def set_text(self, text: str) -> None:
+        """Replace all the text."""
         self._text, self.half, self.correction = text, "", None
         self.buffer.clear()
         self.change({})

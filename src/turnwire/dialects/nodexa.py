@@ -11,6 +11,8 @@ from .._parts import Handover, Reasoning, Refusal, Text, ToolCall
 from ..seam import DONE, Dialect, Fields, Lane, Reader, TurnBuilder, dump_json, on
 from ._responses import Item, Place, ResponsesReader, put
 
+_MAX_SEARCH_FIELDS = 100  # Each event of a search copies the fields of those before it.
+
 
 class Nodexa(Dialect):
     """The stream of Nodexa's responses API, with `stream: true`."""
@@ -75,9 +77,14 @@ class _NodexaReader(ResponsesReader):
         search_id = payload.identifier("call_id") or payload.identifier("item_id")
         item = self.items.for_event(Place("web_search_call", search_id))
         self.progress(payload, item)
+        draft = self.draft(item)
+        if not item.done and len(item.raw) < _MAX_SEARCH_FIELDS:
+            state = {"type": "web_search_call", "status": draft.get("status")}
+            item.raw = item.raw | payload.raw | state
+            self.builder.update(draft, raw=item.raw)
         if payload.event.endswith(".completed"):
             item.done = True
-            self.builder.close(self.draft(item))
+            self.builder.close(draft)
 
     def place_of(self, item: Fields) -> Place:
         place = super().place_of(item)

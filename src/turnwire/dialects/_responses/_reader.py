@@ -168,6 +168,8 @@ class ResponsesReader(Reader):
         """A server call's status is the last word of the event's name."""
         status = payload.event.rpartition(".")[2]
         is_new = not item.drafts
+        if is_new:  # It was never added, so this is all that is known of it.
+            item.raw = item.raw | {"status": status}
         draft = self.draft(item)
         is_stale = status == "in_progress" and draft.get("status") in ("completed", "failed")
         is_news = not is_stale and self.builder.update(

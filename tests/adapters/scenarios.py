@@ -1,0 +1,151 @@
+"""What every client must do over a real socket. Each test module supplies a `client` fixture."""
+
+import gc
+import threading
+import time
+
+import pytest
+
+import turnwire as tw
+from tests.helpers import frame
+from turnwire import testing
+from turnwire.dialects import NiuCore
+
+from .server import HANG_UP, STALL
+
+START, HELLO, WORLD, END = testing.rechunk(testing.stream(NiuCore(), ["Hello", " world"]))
+PING = frame("ping", {})
+
+
+def impatient(seconds):
+    dialect = NiuCore()
+    dialect.idle_timeout = seconds
+    return dialect
+
+
+class Blocking:
+    """`session()` is a context manager, and so is `open_turn(session, url, body, dialect)`."""
+
+    def __init__(self, session, open_turn, stall_error=tw.IdleTimeout):
+        self.session, self.open_turn, self.stall_error = session, open_turn, stall_error
+        self.streams = []
+
+    def read(self, url, dialect, on_event=lambda event: None, turns=1):
+        with self.session() as session:
+            for _ in range(turns):
+                with self.open_turn(session, url, {}, dialect) as events:
+                    self.streams.append(events)
+                    for event in events:
+                        if on_event(event) == "break":
+                            break
+        return self.streams[-1].turn
+
+
+class Async(Blocking):
+    def __init__(self, run, session, open_turn):
+        super().__init__(session, open_turn)
+        self.run = run
+
+    def read(self, url, dialect, on_event=lambda event: None, turns=1):
+        async def main():
+            async with self.session() as session:
+                for _ in range(turns):
+                    async with self.open_turn(session, url, {}, dialect) as events:
+                        self.streams.append(events)
+                        async for event in events:
+                            if on_event(event) == "break":
+                                break
+
+        self.run(main)
+        return self.streams[-1].turn
+
+
+class EveryClient:
+    @pytest.mark.parametrize("chunked", [True, False])
+    def test_an_event_reaches_the_caller_without_waiting_for_more(self, server, client, chunked):
+        seen = threading.Event()
+        server.play(START, HELLO, seen, WORLD, END, chunked=chunked)
+        turn = client.read(
+            server.url, NiuCore(), lambda e: isinstance(e, tw.TextDelta) and seen.set()
+        )
+        assert (turn.status, turn.text) == ("completed", "Hello world")
+
+    def test_a_long_line(self, server, client):
+        server.play(testing.stream(NiuCore(), ["x" * 10**6]))
+        assert len(client.read(server.url, NiuCore()).text) == 10**6
+
+    def test_a_stall_is_yielded_and_then_raised(self, server, client):
+        server.play(START + HELLO, STALL)
+        events = []
+        with pytest.raises(client.stall_error) as caught:
+            client.read(server.url, impatient(0.5), events.append)
+        assert (events[-1].error, caught.value.turn.text) == (caught.value, "Hello")
+        assert caught.value.__cause__ is not None
+
+    def test_pings_carry_a_long_wait(self, server, client):
+        server.play(START, *[0.05, PING] * 24, END)
+        assert client.read(server.url, impatient(1)).status == "completed"
+
+    def test_a_slow_consumer_is_never_a_timeout(self, server, client):
+        server.play(START, 0.05, END)
+        turn = client.read(
+            server.url, impatient(0.5), lambda e: isinstance(e, tw.TurnStarted) and time.sleep(0.6)
+        )
+        assert turn.status == "completed"
+
+    @pytest.mark.parametrize("ending", [[WORLD[:30], HANG_UP], []], ids=["hang-up", "early end"])
+    def test_a_cut_keeps_the_text_so_far(self, server, client, ending):
+        seen = threading.Event()
+        server.play(START, HELLO, seen, *ending)
+        with pytest.raises(tw.TruncatedStream) as caught:
+            client.read(server.url, NiuCore(), lambda e: isinstance(e, tw.TextDelta) and seen.set())
+        assert (caught.value.turn.text, caught.value.advice) == ("Hello", "check_status")
+
+    def test_a_server_that_lingers_after_the_ending(self, server, client):
+        server.play(START + END, STALL)
+        assert client.read(server.url, impatient(1)).status == "completed"
+
+    @pytest.mark.parametrize(
+        ("body", "message"),
+        [
+            ([b'{"message": "Slow down"}'], "Slow down"),
+            ([b"<h1>No</h1>"], "HTTP 429: <h1>No</h1>"),
+            ([], "HTTP 429: the body is empty"),
+        ],
+    )
+    def test_an_http_error(self, server, client, body, message):
+        server.play(*body, status=429)
+        with pytest.raises(tw.ServerError) as caught:
+            client.read(server.url, NiuCore())
+        assert (caught.value.message, caught.value.http_status) == (message, 429)
+
+    def test_break_leaves_the_partial_turn(self, server, client):
+        server.play(START + HELLO, STALL)
+        turn = client.read(server.url, NiuCore(), lambda e: isinstance(e, tw.TextDelta) and "break")
+        gc.collect()  # Anything left unclosed warns now, and warnings are errors.
+        assert (turn.status, type(turn.error), turn.text) == ("interrupted", tw.Aborted, "Hello")
+
+    def test_an_exception_in_the_loop_passes_through(self, server, client):
+        server.play(START + HELLO, STALL)
+        with pytest.raises(AttributeError):
+            client.read(
+                server.url,
+                NiuCore(),
+                lambda event: isinstance(event, tw.TextDelta) and event.nothing,
+            )
+        gc.collect()
+        assert (client.streams[0].turn.status, client.streams[0].turn.text) == (
+            "interrupted",
+            "Hello",
+        )
+
+
+class PoolingClient(EveryClient):
+    @pytest.mark.parametrize("at_the_ending", [None, "break"])
+    def test_ten_turns_reuse_one_connection(self, server, client, at_the_ending):
+        for _ in range(10):
+            server.play(START, END, 0.005, b": bye\n\n")
+        client.read(
+            server.url, NiuCore(), lambda e: isinstance(e, tw.TurnEnded) and at_the_ending, turns=10
+        )
+        assert (len(server.requests), server.connections) == (10, 1)

@@ -1,0 +1,78 @@
+"""A real HTTP server on loopback, which plays scripted responses."""
+
+import json
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+PATIENCE = 20
+"""No test waits on this unless it is failing."""
+HANG_UP = object()
+STALL = object()
+
+
+class Server(ThreadingHTTPServer):
+    daemon_threads = False
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.responses = []
+        self.requests = []
+        self.connections = 0
+        self.missed_cues = 0
+        self.closing = threading.Event()
+        self._thread = threading.Thread(target=self.serve_forever, args=(0.01,))
+
+    def play(self, *steps, status=200, chunked=True):
+        """A step is bytes, a pause, a call, an `Event` to wait for, `HANG_UP` or `STALL`."""
+        self.responses.append((status, chunked, steps))
+
+    def __enter__(self):
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing.set()
+        self.shutdown()
+        self._thread.join()
+        self.server_close()
+        assert self.missed_cues == 0, "the client waited for bytes that it did not need"
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    timeout = PATIENCE
+
+    def handle(self):
+        self.server.connections += 1
+        with suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.requests.append((self.path, body))
+        status, chunked, steps = self.server.responses.pop(0)
+        chunked = chunked and self.request_version == "HTTP/1.1"
+        self.send_response(status)
+        self.send_header(*("Transfer-Encoding", "chunked") if chunked else ("Connection", "close"))
+        self.end_headers()
+        for step in steps:
+            if step is HANG_UP or (step is STALL and self.server.closing.wait(PATIENCE)):
+                self.close_connection = True
+                return
+            if isinstance(step, bytes):
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(step), step) if chunked else step)
+            elif isinstance(step, float):
+                time.sleep(step)
+            elif callable(step):
+                step()
+            else:
+                self.server.missed_cues += step is STALL or not step.wait(PATIENCE)
+        if chunked:
+            self.wfile.write(b"0\r\n\r\n")
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,175 @@
+import asyncio
+import time
+from contextlib import aclosing, nullcontext
+from urllib.parse import urlsplit
+
+import pytest
+
+import turnwire as tw
+from tests.helpers import run_examples
+from turnwire.adapters.asyncio import EventStream
+from turnwire.dialects import NiuCore, OpenAIChat
+
+from .scenarios import END, HELLO, START, Async, EveryClient
+
+
+class WatchedLoop(asyncio.SelectorEventLoop):
+    def __init__(self):
+        super().__init__()
+        self.timers = []
+
+    def call_at(self, *arguments, **options):
+        self.timers.append(super().call_at(*arguments, **options))
+        return self.timers[-1]
+
+    def is_clean(self):
+        """No timer is still to go off, and no other task is running."""
+        waiting = [t for t in self.timers if not t.cancelled() and t.when() > self.time()]
+        return not waiting and len(asyncio.all_tasks(self)) == 1
+
+
+def run_cleanly(main):
+    async def checked():
+        try:
+            return await main()
+        finally:
+            assert asyncio.get_running_loop().is_clean()
+
+    with asyncio.Runner(loop_factory=WatchedLoop) as runner:
+        return runner.run(checked())
+
+
+class TestStreams(EveryClient):
+    @pytest.fixture
+    def client(self):
+        streams_turn = run_examples("docs/adapters.md")["streams_turn"]
+        return Async(
+            run_cleanly,
+            nullcontext,
+            lambda _, url, *request: streams_turn("127.0.0.1", urlsplit(url).port, "/", *request),
+        )
+
+
+async def source(*chunks, then_stall=False):
+    for chunk in chunks:
+        await asyncio.sleep(0)
+        yield chunk
+    if then_stall:
+        await asyncio.Future()
+
+
+def test_one_timer_serves_many_reads():
+    async def main():
+        await EventStream(
+            source(START, *[HELLO] * 500, END), NiuCore(), drain_timeout=0
+        ).until_done()
+        return len(asyncio.get_running_loop().timers)
+
+    assert run_cleanly(main) == 1
+
+
+def test_break_leaves_no_timer_even_without_a_with_block():
+    async def main():
+        async with aclosing(source(START, HELLO, END)) as chunks:
+            events = EventStream(chunks, NiuCore())
+            async for _ in events:
+                break
+            assert asyncio.get_running_loop().is_clean()
+            return await events.until_done()
+
+    assert run_cleanly(main).status == "completed"
+
+
+@pytest.mark.parametrize("idle_timeout", [None, 30])
+def test_cancellation_passes_through_and_leaves_the_turn_interrupted(idle_timeout):
+    events = EventStream(
+        source(START + HELLO, then_stall=True), NiuCore(), idle_timeout=idle_timeout
+    )
+
+    async def main():
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(events.until_done(), 0.05)
+        with pytest.raises(tw.Aborted):  # The dead iterator does not pass for a clean end.
+            await events.until_done()
+
+    run_cleanly(main)
+    assert (events.turn.status, events.turn.text) == ("interrupted", "Hello")
+
+
+def test_a_timeout_is_not_hidden_by_a_source_that_swallows_the_cancellation():
+    async def chunks():
+        yield b'data: {"choices": [{"finish_reason": "stop"}]}\n\n'
+        try:
+            await asyncio.Future()
+        except asyncio.CancelledError:
+            return
+
+    async def main():
+        with pytest.raises(tw.IdleTimeout):
+            await EventStream(chunks(), OpenAIChat(), idle_timeout=0.01).until_done()
+        return asyncio.current_task().cancelling()
+
+    assert run_cleanly(main) == 0
+
+
+def test_a_consumer_that_awaits_for_long_is_no_stall():
+    async def main():
+        async with EventStream(source(START, END), NiuCore(), idle_timeout=0.05) as events:
+            async for _ in events:
+                await asyncio.sleep(0.06)
+        return events.turn
+
+    assert run_cleanly(main).status == "completed"
+
+
+def test_bytes_that_came_while_the_loop_was_blocked_are_no_stall():
+    async def main():
+        reader, loop = asyncio.StreamReader(), asyncio.get_running_loop()
+        loop.call_soon(time.sleep, 0.1)
+        loop.call_later(0.01, reader.feed_data, START + END)
+        return await EventStream(reader, NiuCore(), idle_timeout=0.05, drain_timeout=0).until_done()
+
+    assert run_cleanly(main).status == "completed"
+
+
+def test_empty_chunks_are_no_sign_of_life_and_a_chatty_server_is_not_drained_for_ever():
+    async def endless(first, chunk):
+        yield first
+        while True:
+            await asyncio.sleep(0)
+            yield chunk
+
+    async def main():
+        with pytest.raises(tw.IdleTimeout):
+            await EventStream(endless(START, b""), NiuCore(), idle_timeout=0.02).until_done()
+        async with aclosing(endless(START + END, b":\n")) as chunks:
+            return await EventStream(chunks, NiuCore(), drain_timeout=0.02).until_done()
+
+    assert run_cleanly(main).status == "completed"
+
+
+def test_it_closes_only_a_generator_that_it_made():
+    closed = []
+
+    class Body:
+        async def __aiter__(self):
+            try:
+                yield START
+            finally:
+                closed.append(self)
+
+    async def count_after_leaving(chunks):
+        async with EventStream(chunks, NiuCore()) as events:
+            await anext(events)
+        return len(closed)
+
+    async def main():
+        async with aclosing(aiter(Body())) as callers:
+            return await count_after_leaving(callers), await count_after_leaving(Body())
+
+    assert run_cleanly(main) == (0, 1)
+
+
+def test_a_negative_timeout_is_refused():
+    with pytest.raises(ValueError, match="negative"):
+        EventStream(None, NiuCore(), idle_timeout=-1)

@@ -1,0 +1,71 @@
+"""The manual's loops, run against real servers and sockets."""
+
+import socket
+import threading
+from contextlib import ExitStack
+
+import pytest
+
+import turnwire as tw
+from tests.helpers import frame, run_examples
+from turnwire import testing
+from turnwire.dialects import NiuCore, Nodexa
+
+from .scenarios import END, HELLO, PING, START, impatient
+
+
+@pytest.fixture(scope="module")
+def recipes():
+    return run_examples("docs/adapters.md")
+
+
+def test_the_niucore_approval_round_trip(server, recipes):
+    answered = threading.Event()
+    approval = frame("message.action_required", {"kind": "tool_approval", "action_id": "a1"})
+    server.play(START, approval, PING, answered, HELLO, END)
+    server.play(answered.set)
+
+    def post(endpoint, body):
+        with recipes["urllib_turn"](f"{server.url}/{endpoint}", body, NiuCore()):
+            pass
+
+    turn = recipes["chat_with_approvals"](server.url, {}, lambda action: [action.id], post)
+    assert (turn.status, turn.text, turn.pending_actions) == ("completed", "Hello world", [])
+    assert (server.requests[1], server.connections) == (("/actions/approve-tool", ["a1"]), 2)
+
+
+def test_the_nodexa_loop_answers_calls(server, recipes):
+    first = testing.stream(Nodexa(), tool_calls=[tw.ToolCall("c1", "add", '{"a": 1, "b": 2}')])
+    server.play(first)
+    server.play(testing.stream(Nodexa(), "Three", seed=1))
+    turn = recipes["run_with_tools"](server.url, {"model": "m"}, {"add": lambda a, b: a + b})
+    assert turn.text == "Three"
+    assert server.requests[1][1] == {
+        "model": "m",
+        "input": [{"type": "function_call_output", "call_id": "c1", "output": "3"}],
+        "previous_response_id": tw.parse(first, Nodexa()).id,
+    }
+
+
+def test_the_nodexa_loop_puts_oauth_before_calls(server, recipes):
+    oauth = tw.OAuthRequired(kind="oauth_required", id="p", auth_url="https://example.com")
+    server.play(testing.stream(Nodexa(), tool_calls=[tw.ToolCall(name="add")], actions=[oauth]))
+    turn = recipes["run_with_tools"](server.url, {}, tools={})
+    assert (turn.pending_actions[0].auth_url, len(server.requests)) == ("https://example.com", 1)
+
+
+def test_one_selectors_loop_sweeps_many_watchdogs():
+    read_all = run_examples("docs/embedding.md")["read_all"]
+    texts = [f"Answer {number}" for number in range(20)]
+    with ExitStack() as stack:
+        pairs = [[stack.enter_context(end) for end in socket.socketpair()] for _ in range(22)]
+        wires = [START, START, *(testing.stream(NiuCore(), text) for text in texts)]
+        for (_, theirs), wire in zip(pairs, wires, strict=True):
+            theirs.sendall(wire)
+        pairs[1][1].close()
+        events = []
+        silent, closed, *turns = read_all(
+            [ours for ours, _ in pairs], impatient(0.2), lambda *pair: events.append(pair)
+        )
+    assert (type(silent.error), type(closed.error)) == (tw.IdleTimeout, tw.TruncatedStream)
+    assert ([turn.text for turn in turns], events[-1][0]) == (texts, silent)

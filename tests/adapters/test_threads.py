@@ -1,0 +1,68 @@
+import io
+import socket
+from contextlib import nullcontext
+
+import pytest
+
+import turnwire as tw
+from tests.helpers import names, run_examples
+from turnwire.adapters.threads import EventStream
+from turnwire.dialects import NiuCore
+
+from .scenarios import END, HELLO, START, Blocking, EveryClient
+
+
+class TestUrllib(EveryClient):
+    @pytest.fixture
+    def client(self):
+        urllib_turn = run_examples("docs/adapters.md")["urllib_turn"]
+        return Blocking(nullcontext, lambda _, *request: urllib_turn(*request))
+
+
+def breaking(problem, *chunks):
+    yield from chunks
+    raise problem
+
+
+def test_it_reads_files_sockets_and_iterables_and_closes_none():
+    file = io.BytesIO(START + END)
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        theirs.sendall(START + END)
+        for source in (file, ours, [START, b"", END]):
+            with EventStream(source, NiuCore()) as events:
+                assert events.until_done().text == "Hello world"
+        assert not file.closed and ours.fileno() != -1
+
+
+def test_it_drains_only_if_asked_and_ignores_errors_then():
+    chunks = iter([START + END, b"more"])
+    EventStream(chunks, NiuCore()).until_done()
+    assert list(chunks) == [b"more"]
+    chunks = breaking(OSError(), START + END, b"more")
+    assert EventStream(chunks, NiuCore(), drain=True).until_done().status == "completed"
+    assert list(chunks) == []
+
+
+def test_a_failure_is_raised_once_by_the_loop_and_always_by_until_done():
+    cause = OSError("reset")
+    events = EventStream(breaking(cause, START), NiuCore())
+    assert names([next(events), next(events)]) == ["TurnStarted", "TurnFailed"]
+    with pytest.raises(tw.TruncatedStream, match="reset"):
+        next(events)
+    assert (list(events), events.turn.error.__cause__) == ([], cause)
+    with pytest.raises(tw.TruncatedStream):
+        events.until_done()
+
+
+def test_an_error_status_outlasts_a_broken_body():
+    with pytest.raises(tw.ServerError, match="HTTP 502"):
+        EventStream(breaking(OSError()), NiuCore(), http_status=502).until_done()
+
+
+@pytest.mark.parametrize("problem", [KeyboardInterrupt, TypeError])
+def test_an_interrupt_or_a_callers_mistake_passes_through(problem):
+    events = EventStream(breaking(problem(), START, HELLO), NiuCore())
+    with pytest.raises(problem):
+        events.until_done()
+    assert (events.turn.status, events.turn.text) == ("interrupted", "Hello")

@@ -1,0 +1,202 @@
+import pytest
+
+import turnwire as tw
+from tests.helpers import names, only, run, typed
+from turnwire.dialects import Anthropic
+
+USAGE = {"input_tokens": 7, "cache_read_input_tokens": 100, "cache_creation_input_tokens": 3}
+MESSAGE = {"id": "msg", "type": "message", "role": "assistant", "model": "m", "content": []}
+START = typed("message_start", message=MESSAGE | {"usage": USAGE | {"output_tokens": 1}})
+TEXT = {"type": "text", "text": ""}
+TOOL = {"type": "tool_use", "id": "t", "name": "pay", "input": {}}
+
+
+def start(index, content_block):
+    return typed("content_block_start", index=index, content_block=content_block)
+
+
+def delta(index, kind, **fields):
+    return typed("content_block_delta", index=index, delta={"type": f"{kind}_delta", **fields})
+
+
+def stop(index, **fields):
+    return typed("content_block_stop", index=index, **fields)
+
+
+def ending(reason="end_turn", **usage):
+    revision = typed("message_delta", delta={"stop_reason": reason}, usage=usage, extra={"k": 1})
+    return revision + typed("message_stop")
+
+
+def strictly(*frames):
+    return run(Anthropic(), START, *frames, strict=True)
+
+
+def test_the_message_is_assembled_block_for_block():
+    redacted = {"type": "redacted_thinking", "data": "opaque"}
+    events, turn = strictly(
+        start(0, {"type": "thinking", "thinking": "", "signature": ""}),
+        *[delta(0, "thinking", thinking="Hm"), delta(0, "signature", signature="sig"), stop(0)],
+        *[start(1, redacted), stop(1), typed("ping")],
+        *[
+            start(2, TEXT),
+            delta(2, "citations", citation={"url": "u"}),
+            delta(2, "text", text="Hi"),
+            stop(2),
+        ],
+        *[start(3, TOOL), delta(3, "input_json", partial_json='{"n": 1234}'), stop(3)],
+        *[
+            start(4, {"type": "compaction", "content": None}),
+            delta(4, "compaction", content="Sum"),
+            stop(4),
+        ],
+        ending("tool_use", output_tokens=9, input_tokens=8, cache_read_input_tokens=None),
+    )
+    content = [
+        {"type": "thinking", "thinking": "Hm", "signature": "sig"},
+        redacted,
+        {"type": "text", "text": "Hi", "citations": [{"url": "u"}]},
+        TOOL | {"input": {"n": 1234}},
+        {"type": "compaction", "content": "Sum"},
+    ]
+    usage = USAGE | {"output_tokens": 9, "input_tokens": 8}
+    assert turn.raw == MESSAGE | {
+        "content": content,
+        "stop_reason": "tool_use",
+        "usage": usage,
+        "extra": {"k": 1},
+    }
+    assert turn.usage == tw.Usage(111, 9, 120, cached_tokens=100, cache_write_tokens=3)
+    assert (turn.status, turn.parts[1].signature) == ("requires_action", "opaque")
+    assert only(events, tw.PartStarted)[2].part.raw == TEXT  # An earlier event stays as it was.
+    assert "sig" not in repr(turn.parts[0])
+
+
+@pytest.mark.parametrize(
+    ("reason", "status"),
+    [
+        ("end_turn", "completed"),
+        ("stop_sequence", "completed"),
+        ("pause_turn", "incomplete"),
+        ("novel", "incomplete"),
+    ],
+)
+def test_only_three_stop_reasons_are_normal(reason, status):
+    _, turn = strictly(ending(reason))
+    assert (turn.status, turn.finish_reason) == (status, reason)
+
+
+def test_a_cut_call_is_not_half_parsed():
+    _, turn = strictly(
+        start(0, TOOL),
+        delta(0, "input_json", partial_json='{"n": 12'),
+        stop(0),
+        ending("max_tokens"),
+    )
+    assert (turn.tool_calls, turn.raw["content"]) == ([], [TOOL])
+    with pytest.raises(ValueError, match="not complete"):
+        _ = turn.parts[0].input
+
+
+@pytest.mark.parametrize(
+    ("after", "complete"),
+    [
+        (ending("tool_use"), True),
+        (ending("max_tokens"), False),
+        (start(1, TEXT), True),
+        (b"", False),
+    ],
+)
+def test_a_call_with_no_arguments_is_complete_only_once_no_limit_can_have_cut_it(after, complete):
+    assert strictly(start(0, TOOL), stop(0), after)[1].parts[0].complete is complete
+
+
+def test_content_can_come_whole():
+    whole = TOOL | {"input": {"n": 1}}
+    opening = typed(
+        "message_start", message=MESSAGE | {"content": [whole], "stop_reason": "tool_use"}
+    )
+    _, turn = run(
+        Anthropic(),
+        opening,
+        start(1, TEXT | {"text": "Hi"}),
+        start(2, whole),
+        typed("message_stop"),
+        strict=True,
+    )
+    assert ([call.input for call in turn.tool_calls], turn.text) == ([{"n": 1}] * 2, "Hi")
+
+
+def test_a_result_updates_its_server_call_and_stays_a_block():
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    mcp = {"type": "mcp_tool_use", "id": "m", "name": "ask", "server_name": "wiki", "input": {}}
+    found = {"type": "web_search_tool_result", "tool_use_id": "s", "content": [{"url": "u"}]}
+    failed = {"type": "mcp_tool_result", "tool_use_id": "m", "content": {"error_code": "busy"}}
+    _, turn = strictly(
+        *[start(0, search), delta(0, "input_json", partial_json='{"query": "q"}'), stop(0)],
+        *[start(1, found), stop(1), start(2, mcp), stop(2), start(3, failed), stop(3), ending()],
+    )
+    assert [
+        (c.kind, c.status, c.query, c.results_count, c.error, c.server_label)
+        for c in turn.server_calls
+    ] == [
+        ("web_search", "completed", "q", 1, None, None),
+        ("mcp", "failed", None, None, "busy", "wiki"),
+    ]
+    assert turn.raw["content"] == [search | {"input": {"query": "q"}}, found, mcp, failed]
+    assert turn.status == "completed"
+
+
+def test_an_incomplete_block_is_retracted_and_a_fallback_may_reuse_its_index():
+    fallback = {"type": "fallback", "to": {"model": "next"}}
+    events, turn = strictly(
+        start(0, TOOL), stop(0, incomplete=True), start(0, fallback), stop(0), ending()
+    )
+    assert only(events, tw.Retracted) == [tw.Retracted((0,), "", "incomplete")]
+    assert (turn.model, turn.raw["model"], turn.raw["content"]) == ("next", "next", [fallback])
+
+
+def test_an_error_keeps_the_text_so_far():
+    error = typed("error", error={"type": "overloaded_error", "message": "Busy"}, request_id="req")
+    _, turn = strictly(start(0, TEXT), delta(0, "text", text="Hi"), error)
+    assert (turn.error.type, turn.request_id) == ("overloaded_error", "req")
+    assert turn.raw["content"] == [TEXT | {"text": "Hi"}]
+
+
+def test_unknown_deltas_are_passed_on():
+    events, _ = strictly(
+        start(0, {"type": "novel"}), delta(0, "text", text="x"), delta(0, "novel"), ending()
+    )
+    assert names(events).count("Unknown") == 2
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [START, start(0, TEXT), delta(0, "text", text="Hi"), ending()],
+        [start(0, TEXT), start(0, TEXT), delta(0, "text", text="Hi"), ending()],
+        [delta(0, "text", text="Hi"), ending()],
+        [stop(4), start(0, TEXT | {"text": "Hi"}), ending()],
+        [start(0, TEXT | {"text": "Hi"}), typed("message_stop")],
+    ],
+)
+def test_harmless_departures_are_survived(frames):
+    _, turn = run(Anthropic(), START, *frames)
+    assert (turn.status, names(turn.parts), turn.text, len(turn.deviations)) == (
+        "completed",
+        ["Text"],
+        "Hi",
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [delta(0, "input_json", partial_json="{}")],
+        [start(0, TOOL), delta(0, "text", text="x")],
+        [start(0, TEXT), typed("message_start", message=MESSAGE | {"id": "another"})],
+    ],
+)
+def test_what_would_corrupt_the_answer_is_fatal(frames):
+    assert type(run(Anthropic(), START, *frames, ending())[1].error) is tw.MalformedStream

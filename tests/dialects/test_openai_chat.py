@@ -1,0 +1,289 @@
+import pytest
+
+import turnwire as tw
+from tests.helpers import DONE, frame, names, only, run
+from turnwire.dialects import OpenAIChat
+
+
+def chunk(choice=None, top=None, **delta):
+    choices = [{"index": 0, "delta": delta} | (choice or {})]
+    return frame(None, {"id": "cc", "model": "m", "created": 60, "choices": choices} | (top or {}))
+
+
+def finish(reason="stop"):
+    return chunk({"finish_reason": reason})
+
+
+def piece(index=None, call_id=None, name=None, arguments=None, **extra):
+    function = {"name": name, "arguments": arguments}
+    return chunk(tool_calls=[{"index": index, "id": call_id, "function": function, **extra}])
+
+
+def whole(*frames, reason="stop", **options):
+    return run(OpenAIChat(), *frames, finish(reason), DONE, **options)[1]
+
+
+def message_of(turn):
+    return turn.raw["choices"][0]["message"]
+
+
+def test_one_chunk_can_hold_everything():
+    call = {"index": 0, "id": "a", "function": {"name": "f", "arguments": "{}"}}
+    usage = {
+        "prompt_tokens": 9,
+        "completion_tokens": 2,
+        "prompt_tokens_details": {"cached_tokens": 4},
+    }
+    everything = chunk(
+        {"finish_reason": "stop"},
+        {"usage": usage, "obfuscation": "x", "provider": "P"},
+        role="assistant", content="Hi", reasoning_content="Hm", tool_calls=[call],
+    )  # fmt: skip
+    _, turn = run(OpenAIChat(), everything, DONE, DONE, strict=True)
+    assert names(turn.parts) == ["Reasoning", "Text", "ToolCall"]
+    assert (turn.status, turn.provider, turn.usage) == (
+        "requires_action",
+        "P",
+        tw.Usage(9, 2, 11, 4),
+    )
+    native = {"id": "a", "type": "function", "function": {"name": "f", "arguments": "{}"}}
+    said = {"role": "assistant", "content": "Hi", "reasoning_content": "Hm", "tool_calls": [native]}
+    assert turn.raw == {
+        "id": "cc",
+        "model": "m",
+        "created": 60,
+        "object": "chat.completion",
+        "provider": "P",
+        "choices": [{"index": 0, "message": said, "finish_reason": "stop"}],
+        "usage": usage,
+    }
+
+
+@pytest.mark.parametrize(
+    ("frames", "status", "deviations"),
+    [
+        ([finish()], "completed", 0),
+        ([DONE], "completed", 1),
+        ([], "interrupted", 0),
+        ([finish(), b'data: {"usage": {"pro'], "interrupted", 0),
+        ([finish(), b": bye"], "completed", 0),
+        ([finish("eos"), DONE], "completed", 0),
+        ([finish("length"), finish("stop"), DONE], "incomplete", 0),
+        ([finish("content_filter"), DONE], "incomplete", 0),
+        ([finish("abort"), DONE], "cancelled", 0),
+        ([finish("error"), DONE], "failed", 0),
+        ([finish(), frame(None, {"error": {"code": 429}}), DONE], "failed", 0),
+        ([chunk(top={"error": "Busy"})], "failed", 0),
+        ([chunk({"error": {"message": "Busy"}})], "failed", 0),
+        ([frame("error", "Busy")], "failed", 0),
+        ([frame(None, {"object": "error", "message": "Busy"})], "failed", 0),
+        ([frame(None, "upstream broke"), DONE], "interrupted", 0),
+    ],
+)
+def test_endings(frames, status, deviations):
+    _, turn = run(OpenAIChat(), chunk(content="Hi"), *frames)
+    assert (turn.status, len(turn.deviations), turn.text) == (status, deviations, "Hi")
+
+
+def test_done_alone_is_a_truncation():
+    assert type(run(OpenAIChat(), DONE)[1].error) is tw.TruncatedStream
+
+
+def test_blank_and_null_never_overwrite_and_the_first_id_stays():
+    events, turn = run(
+        OpenAIChat(),
+        frame(None, {"id": "", "model": "", "choices": [], "prompt_filter_results": [1]}),
+        chunk(
+            top={"object": "odd", "x_groq": {"id": "g"}}, content="Hi", role=None, tool_calls=None
+        ),
+        finish(),
+        frame(None, {"id": "other", "model": None, "x_groq": {"usage": {"completion_tokens": 1}}}),
+        strict=True,
+    )
+    assert (events[0], turn.id, turn.usage) == (tw.TurnStarted("cc", "m"), "cc", tw.Usage(None, 1))
+    assert (turn.raw["prompt_filter_results"], list(turn.raw["x_groq"])) == ([1], ["id", "usage"])
+
+
+def test_one_choice_is_followed():
+    frames = [
+        chunk(content="A"),
+        chunk({"index": 1, "finish_reason": "stop"}, content="B"),
+        frame(None, {}),
+        DONE,
+    ]
+    events, turn = run(OpenAIChat(choice=1), *frames)
+    assert (turn.text, len(only(events, tw.Unknown))) == ("B", 2)
+    assert repr(OpenAIChat(1)) == "OpenAIChat(choice=1)"
+    with pytest.raises(ValueError, match="choice"):
+        OpenAIChat(-1)
+
+
+TWO_CALLS = {
+    "interleaved": [piece(0, "a", "f", "["), piece(1, "b", "g", "[2]"), piece(0, arguments="1]")],
+    "one index": [piece(0, "a", "f", "[1]"), piece(0, "b", "g", "["), piece(0, arguments="2]")],
+    "one index, by id": [
+        piece(0, "a", "f", "["),
+        piece(0, "b", "g", "[2]"),
+        piece(0, "a", None, "1]"),
+    ],
+    "no index": [piece(None, "a", "f", "[1]"), piece(None, "b", "g", "["), piece(arguments="2]")],
+    "repeated ids and names": [
+        piece(0, "a", "f", "["),
+        piece(0, "a", "f", "1]"),
+        piece(1, "b", "g", "[2]"),
+    ],
+    "changing ids": [piece(0, "a", "f", "["), piece(0, "z", "", "1]"), piece(1, "b", "g", "[2]")],
+    "counting pieces": [
+        piece(0, "a", "f", "["),
+        piece(1, arguments="1]"),
+        piece(2, "b", "g", "[2]"),
+    ],
+    "id before name": [
+        piece(0, "a"),
+        piece(0, None, "f", "[1]"),
+        piece(1, "b"),
+        piece(1, "b", "g", "[2]"),
+    ],
+    "name before id": [
+        piece(0, None, "f"),
+        piece(0, "a", "f", "[1]"),
+        piece(1, None, "g", "[2]"),
+        piece(1, "b"),
+    ],
+    "empty padding": [
+        piece(0, "", "", ""),
+        piece(0, "a", "f", "[1]"),
+        piece(1, "b", "g", "[2]"),
+        piece(2),
+    ],
+}
+
+
+@pytest.mark.parametrize("frames", TWO_CALLS.values(), ids=TWO_CALLS)
+def test_pieces_find_their_calls(frames):
+    calls = whole(*frames, strict=True).tool_calls
+    assert [(call.id, call.name, call.input) for call in calls] == [
+        ("a", "f", [1]),
+        ("b", "g", [2]),
+    ]
+
+
+def test_calls_that_share_one_id_stay_apart():
+    turn = whole(piece(0, "a", "f", "{}"), piece(1, "a", "f", "{}"))
+    assert [call.arguments for call in turn.tool_calls] == ["{}", "{}"]
+
+
+def test_a_name_in_pieces_is_joined_up_to_a_bound():
+    assert whole(piece(0, "a", "get_"), piece(0, name="time")).tool_calls[0].name == "get_time"
+    assert "name is longer" in whole(piece(0, "a", "f"), piece(0, name="x" * 4096)).error.message
+
+
+def test_a_limit_cuts_only_the_last_call():
+    turn = whole(piece(0, "a", "f", "{}"), piece(1, "b", "g", '{"n": 12'), reason="length")
+    assert ([call.complete for call in turn.parts], turn.tool_calls) == ([True, False], [])
+
+
+def test_whole_but_invalid_json_is_complete_and_raises_on_input():
+    [call] = whole(piece(0, "a", "f", "{'n': 1}")).tool_calls
+    with pytest.raises(ValueError, match="double quotes"):
+        _ = call.input
+
+
+def test_arguments_as_an_object_are_survived():
+    turn = whole(piece(0, "a", "f", {"n": 1}))
+    assert (turn.tool_calls[0].input, len(turn.deviations)) == ({"n": 1}, 1)
+
+
+def test_the_older_function_call_and_custom_tools_are_tool_calls():
+    older = [{}, {"name": "f", "arguments": "["}, {"arguments": "]"}]
+    turn = whole(*(chunk(function_call=each) for each in older))
+    assert turn.tool_calls == [tw.ToolCall(None, "f", "[]", complete=True)]
+    assert message_of(turn)["function_call"] == {"name": "f", "arguments": "[]"}
+    custom = {"id": "a", "type": "custom", "custom": {"name": "sql", "input": "{"}}
+    turn = whole(chunk(tool_calls=[custom]))
+    assert (turn.tool_calls[0].input, turn.tool_calls[0].raw) == ("{", custom)
+
+
+def test_a_calls_vendor_fields_are_kept_whenever_they_come():
+    turn = whole(piece(0, "a", "f", "{", early=1), piece(0, arguments="}", late={"signature": "s"}))
+    assert (turn.tool_calls[0].raw["early"], turn.tool_calls[0].raw["late"]) == (
+        1,
+        {"signature": "s"},
+    )
+
+
+def test_reasoning_is_read_once_and_its_details_are_folded():
+    def detail(**fields):
+        return [{"type": "reasoning.text", "index": 0, "format": "v1", **fields}]
+
+    encrypted = {"type": "reasoning.encrypted", "index": 0, "data": "d"}
+    turn = whole(
+        chunk(reasoning="ha", reasoning_content="ha", reasoning_details=detail(text="ha")),
+        chunk(reasoning="ha", reasoning_details=detail(text="ha", signature="")),
+        chunk(reasoning_details=[*detail(signature="s"), encrypted, encrypted]),
+    )
+    assert turn.parts == [tw.Reasoning("haha", "s", complete=True)]
+    assert message_of(turn)["reasoning_details"] == [
+        *detail(text="haha", signature="s"),
+        encrypted,
+        encrypted,
+    ]
+    assert whole(chunk(reasoning_details=detail(text="only"))).reasoning == "only"
+
+
+def test_content_can_be_a_list_of_typed_parts():
+    thinking = {"type": "thinking", "thinking": [{"type": "text", "text": "H"}], "closed": True}
+    image = {"type": "image_url", "image_url": "u"}
+    turn = whole(
+        chunk(content=[thinking, {"type": "thinking", "thinking": "m"}]),
+        chunk(content=[{"type": "text", "text": "A"}, image, {"type": "refusal", "refusal": "No"}]),
+        chunk(content="B", refusal="."),
+    )
+    assert (turn.reasoning, turn.text, turn.refusal) == ("Hm", "AB", "No.")
+    assert message_of(turn)["content"] == [
+        thinking | {"thinking": [{"type": "text", "text": "Hm"}]},
+        {"type": "text", "text": "AB"},
+        image,
+    ]
+
+
+def test_logprobs_audio_annotations_and_vendor_fields_are_assembled():
+    def spoken(n):
+        fields = {"audio": {"id": "au", "data": "AA"}, "annotations": [{"n": n}], "mode": "same"}
+        return chunk({"logprobs": {"content": [n]}}, content="x", notes=f"<{n}>", **fields)
+
+    turn = whole(*map(spoken, range(4)))
+    said = message_of(turn)
+    assert turn.raw["choices"][0]["logprobs"] == {"content": [0, 1, 2, 3]}
+    assert (said["audio"], said["mode"], said["notes"]) == (
+        {"id": "au", "data": "A" * 8},
+        "same",
+        "<0><1><2><3>",
+    )
+    assert turn.parts[0].citations == tuple({"n": n} for n in range(4))
+
+
+@pytest.mark.parametrize("choice", [{"message": {"content": "Hi"}}, {"text": "Hi"}])
+def test_a_whole_message_or_bare_text_in_place_of_deltas_is_read(choice):
+    assert whole(frame(None, {"choices": [choice]})).text == "Hi"
+
+
+def test_a_whole_message_after_the_deltas_is_not_repeated():
+    assert (
+        whole(chunk(content="Hi"), frame(None, {"choices": [{"message": {"content": "Hi"}}]})).text
+        == "Hi"
+    )
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        chunk(content=7),
+        chunk(reasoning_content=[1]),
+        chunk({"delta": "x"}),
+        chunk(tool_calls=[5]),
+        finish(3),
+    ],
+)
+def test_what_would_corrupt_the_answer_is_fatal(bad):
+    assert type(whole(bad).error) is tw.MalformedStream

@@ -1,0 +1,48 @@
+"""Writing frames out by hand, so that a mistake shared by writer and reader cannot hide."""
+
+import json
+import os
+import re
+from pathlib import Path
+
+from turnwire import testing
+
+ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "src")}
+
+
+def frame(event, payload):
+    data = payload if isinstance(payload, str) else json.dumps(payload)
+    return f"event: {event}\ndata: {data}\n\n".encode() if event else f"data: {data}\n\n".encode()
+
+
+def typed(name, /, **fields):
+    return frame(name, {"type": name, **fields})
+
+
+DONE = frame(None, "[DONE]")
+
+
+def run(dialect, *frames, eof=True, **options):
+    """The events and the turn. Every stream also has to keep the guarantees."""
+    wire = b"".join(frames)
+    testing.check_guarantees(dialect, wire, **options)
+    return testing.read(dialect, wire, eof=eof, **options)
+
+
+def names(values):
+    return [type(value).__name__ for value in values]
+
+
+def only(events, kind):
+    return [event for event in events if isinstance(event, kind)]
+
+
+def run_examples(page):
+    """Execute a page's Python blocks in order, and return the names that they define."""
+    text = (ROOT / page).read_text(encoding="utf-8")
+    namespace = {"__name__": "example"}
+    for block in re.finditer(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        lines_above = "\n" * text.count("\n", 0, block.start(1))
+        exec(compile(lines_above + block[1], str(ROOT / page), "exec"), namespace)
+    return namespace

@@ -1,0 +1,187 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import turnwire as tw
+from benchmarks.workloads import DIALECTS
+from tests.dialects import responses_frames as responses
+from tests.helpers import DONE, ENVIRONMENT, frame
+from turnwire import testing
+from turnwire.dialects import NiuCore, Nodexa, OpenAIResponses
+
+COMMAND = [sys.executable, "-m", "turnwire"]
+PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs a pty or signals")
+
+
+def command(*arguments, wire=b"", **environment):
+    done = subprocess.run(
+        [*COMMAND, *arguments], input=wire, capture_output=True, env=ENVIRONMENT | environment
+    )
+    return done.returncode, done.stdout.decode(), done.stderr.decode()
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_a_pipe_gets_exactly_the_final_text(name, tmp_path):
+    path = tmp_path / "saved.sse"
+    path.write_bytes(testing.stream(DIALECTS[name], "Olá\r\n🚀", usage=tw.Usage(3, 2)))
+    status, out, err = command("--dialect", name, "--strict", path, PYTHONIOENCODING="ascii")
+    assert (status, out) == (0, "Olá\r\n🚀\n")
+    assert err.startswith("[usage: 3 input, 2 output, 5 total]\n[completed")
+
+
+def test_the_demo_shows_steps_an_approval_and_a_failover():
+    status, out, err = command("--demo", "--strict")
+    assert (status, out[:21], out.count("\n")) == (0, "Room Aurora is booked", 1)
+    assert all(
+        words in err for words in ("[step: ", "actions/approve-tool", "[retracted: replaced]")
+    )
+
+
+def test_what_is_not_the_answer_goes_to_stderr_escaped():
+    items = [
+        {"type": "handover", "from_specialist": "A", "to_specialist": "B"},
+        {"type": "mcp_call", "name": "tides", "status": "failed", "error": "\x1b[2J"},
+        {"type": "oauth_required", "plugin_id": "p", "plugin_name": "Agenda", "auth_url": "secret"},
+        {"type": "message", "content": [{"type": "refusal", "refusal": "No"}]},
+        {"type": "chart"},
+        responses.reasoning("Hm"),
+        responses.call("c1", "{}"),
+    ]
+    wire = (
+        responses.event("status", code="generating")
+        + responses.event("novel")
+        + responses.completed(*items)
+    )
+    assert command("--dialect", "nodexa", "-", wire=wire)[2].splitlines() == [
+        "[status: generating]",
+        "[unknown event: response.novel]",
+        "[handover: A -> B]",
+        r"[server tool: tides failed \x1b[2J]",
+        "[action required: oauth_required p Agenda]",
+        "[item: chart]",
+        "[reasoning: Hm]",
+        "[tool call: f c1 {}]",
+        "[refusal: No]",
+        "[deviation: the stream has no start event]",
+        "[requires_action]",
+    ]
+
+
+def test_events_and_json():
+    wire = testing.stream(NiuCore(), ["\x9b"])
+    _, out, _ = command("--dialect", "niucore", "--events", wire=wire)
+    assert out.isascii()
+    assert json.loads(out.splitlines()[2]) == {"type": "TextDelta", "index": 0, "text": "\x9b"}
+    assert json.loads(command("--dialect", "niucore", "--json", wire=wire)[1])["text"] == "\x9b"
+
+
+def test_a_failure_keeps_the_text_and_gives_one_line():
+    wire = testing.stream(NiuCore(), "So", error=tw.ServerError("Too\nlate", code="turn_timeout"))
+    cause = "turnwire: ServerError: Too\\nlate [turn_timeout] [inspect_messages]\n"
+    assert command("--dialect", "niucore", wire=wire) == (1, "So\n", cause)
+
+
+@pytest.mark.parametrize(
+    ("name", "wire", "offence"),
+    [
+        ("niucore", testing.stream(NiuCore()) + DONE, "[DONE]"),
+        ("niucore", testing.stream(NiuCore(), crlf=True) + frame("ping", {}).rstrip(), "ping"),
+        ("nodexa", testing.stream(Nodexa()) + frame(None, {"type": "late"}), "late"),
+        ("nodexa", testing.stream(Nodexa()) + b"data: " + b"x" * 2**25, "an oversized event"),
+        ("nodexa", testing.stream(Nodexa()) + b": bye\n\n", None),
+    ],
+    ids=range(5),
+)
+def test_only_strict_minds_data_after_the_terminal_event(name, wire, offence):
+    assert command("--dialect", name, wire=wire)[0] == 0
+    status, _, err = command("--dialect", name, "--strict", wire=wire)
+    assert (status, f"{offence} came after the terminal event" in err) == (
+        bool(offence),
+        bool(offence),
+    )
+
+
+def test_response_failed_may_follow_an_error():
+    wire = testing.stream(OpenAIResponses(), error=tw.ServerError("No"))
+    assert (
+        command("--dialect", "openai_responses", "--strict", wire=wire)[2]
+        == "turnwire: ServerError: No\n"
+    )
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        [],
+        ["--dialect", "nope"],
+        ["--demo", "file"],
+        ["--demo", "--json", "--events"],
+        ["--dialect", "nodexa", "absent"],
+    ],
+)
+def test_wrong_usage_is_status_2_and_one_line(arguments):
+    status, out, err = command(*arguments)
+    assert (status, out, err.count("\n"), err[:10]) == (2, "", 1, "turnwire: ")
+
+
+@posix_only
+def test_a_terminal_gets_text_as_it_arrives_with_no_control_characters():
+    ours, theirs = os.openpty()
+    terminal = {"stdin": subprocess.PIPE, "stdout": theirs, "stderr": theirs}
+    with subprocess.Popen(
+        [*COMMAND, "--dialect", "niucore"], env=ENVIRONMENT, **terminal
+    ) as process:
+
+        def send_and_see(wire, last):
+            process.stdin.write(wire)
+            process.stdin.flush()
+            seen = b""
+            while last not in seen:
+                seen += os.read(ours, 999)
+            return seen
+
+        assert (
+            send_and_see(testing.stream(NiuCore(), ["\x1b[2J\x9b\r!"], cut=True), b"!")
+            == rb"\x1b[2J\x9b\r!"
+        )
+        ending = frame("message.completed", {"content": "New"})
+        assert (
+            send_and_see(ending, b"[completed]\r\n")
+            == b"\r\n[retracted: corrected]\r\nNew\r\n[completed]\r\n"
+        )
+        assert process.wait(30) == 0  # Without waiting for stdin to close.
+    os.close(ours)
+    os.close(theirs)
+
+
+@posix_only
+def test_ctrl_c_keeps_the_text_and_gives_no_traceback():
+    def take_signals():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # A background job inherits "ignore".
+
+    with subprocess.Popen(
+        [*COMMAND, "--dialect", "niucore"], env=ENVIRONMENT, preexec_fn=take_signals, **PIPES
+    ) as process:
+        process.stdin.write(testing.stream(NiuCore(), "So", cut=True) + frame("novel", {}))
+        process.stdin.flush()
+        assert process.stderr.readline() == b"[unknown event: novel]\n"
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(30), process.stdout.read()) == (130, b"So\n")
+        assert process.stderr.read() == b"turnwire: interrupted\n"
+
+
+@posix_only
+def test_a_closed_pipe_gives_no_traceback():
+    with subprocess.Popen([*COMMAND, "--dialect", "niucore"], env=ENVIRONMENT, **PIPES) as process:
+        process.stdout.close()
+        process.stdin.write(testing.stream(NiuCore(), "Hi"))
+        process.stdin.close()
+        assert (process.wait(30), process.stderr.read()) == (
+            141,
+            b"turnwire: the output pipe was closed\n",
+        )

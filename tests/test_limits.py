@@ -1,0 +1,95 @@
+"""Endless input is refused, and what is kept stays small."""
+
+import tracemalloc
+from itertools import islice, repeat
+
+import pytest
+
+import turnwire as tw
+from benchmarks import memory
+from benchmarks.workloads import DIALECTS
+from tests.helpers import frame, run, typed
+from turnwire import testing
+from turnwire.dialects import Anthropic, NiuCore, Nodexa
+
+START = frame("message.start", {})
+DELTA = frame("message.delta", {"text": "ab"})
+
+
+@pytest.mark.parametrize(
+    ("dialect", "piece", "limit"),
+    [
+        (NiuCore(), b"x", "max_event_size"),
+        (NiuCore(), b"data: x\n", "max_event_size"),
+        (NiuCore(), b": x\n", "max_event_size"),
+        (NiuCore(), DELTA, "max_stream_size"),
+        (NiuCore(), b"\n", "max_stream_size"),
+        (
+            Anthropic(),
+            typed("content_block_start", content_block={"type": "text", "text": "x"}),
+            "max_parts",
+        ),
+        (NiuCore(), frame("message.action_required", {"action_id": "a"}) + DELTA, "max_parts"),
+    ],
+)
+def test_endless_input_is_refused_at_its_limit(dialect, piece, limit):
+    limits = tw.Limits(max_event_size=500, max_stream_size=3000, max_parts=5)
+    _, turn = run(dialect, *islice(repeat(piece), 3500 // len(piece)), limits=limits)
+    assert type(turn.error) is tw.LimitExceeded
+    assert limit in turn.error.message
+
+
+def test_a_stream_is_read_exactly_up_to_its_limit():
+    wire = START + DELTA * 9
+    for size, text in ((len(wire), "ab" * 9), (len(wire) - 1, "ab" * 8)):
+        _, turn = run(NiuCore(), wire, DELTA, limits=tw.Limits(max_stream_size=size))
+        assert turn.text == text
+
+
+def test_the_lane_does_not_let_an_oversized_event_through():
+    large = frame("message.delta", {"text": "x" * 99})
+    _, turn = run(NiuCore(), START, DELTA * 5, large, limits=tw.Limits(max_event_size=99))
+    assert (type(turn.error), turn.text) == (tw.LimitExceeded, "ab" * 5)
+
+
+def test_an_oversized_event_stops_a_huge_read():
+    _, turn = testing.read(NiuCore(), b"x" * 10**6, limits=tw.Limits(max_event_size=99))
+    assert type(turn.error) is tw.LimitExceeded
+
+
+def test_retracted_parts_do_not_count():
+    again = frame("message.delta", {"text": "x", "replace": True})
+    assert (
+        run(NiuCore(), START, again * 9, limits=tw.Limits(max_parts=1), eof=False)[1].error is None
+    )
+
+
+def test_restating_a_long_text_over_and_over_is_refused():
+    text = typed(
+        "content_block_start", index=0, content_block={"type": "text", "text": "x" * 2**20}
+    )
+    void = typed("content_block_start", index=1, content_block={"type": "novel"})
+    void += typed("content_block_stop", index=1, incomplete=True)
+    assert "restated" in testing.read(Anthropic(), text + void * 300)[1].error.message
+
+
+def test_nothing_grows_after_the_ending():
+    parser = tw.Parser(Nodexa())
+    parser.feed(testing.stream(Nodexa(), "Hi"))
+    junk = b"data: " + b"x" * 100_000
+    tracemalloc.start()
+    events = [event for _ in range(100) for event in parser.feed(junk)]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (events, peak < 10_000) == ([], True)
+
+
+@pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+def test_an_open_stream_holds_at_most_4_kib(dialect):
+    assert memory.open_stream(dialect) <= 4096
+
+
+@pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+@pytest.mark.parametrize("cut", [True, False])
+def test_a_long_answer_holds_at_most_three_times_its_text(dialect, cut):
+    assert memory.long_answer(dialect, cut=cut, count=4000) <= 3
