@@ -100,7 +100,7 @@ class Framer:
         frames = b""
         frames_end = pending.rfind(b"\n\n", max(seen - 1, 0), last_line_end) + 2
         if frames_end > 1:
-            frames = bytes(pending[:frames_end])
+            frames = bytes(memoryview(pending)[:frames_end])
             self._pending = pending = pending[frames_end:]
             self._scanned = 0
             last_line_end -= frames_end
