@@ -262,7 +262,7 @@ class TurnBuilder:
         if not self._proceed() or not draft.is_open:
             return
         is_newest_call = draft.kind is ToolCall and draft.index == self._next_index - 1
-        if complete and is_newest_call and not draft.text.strip():
+        if complete and (draft is self._empty_call or (is_newest_call and not draft.text.strip())):
             self._empty_call = draft
         else:
             self._end_part(draft, complete)

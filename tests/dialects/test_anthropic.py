@@ -200,3 +200,35 @@ def test_harmless_departures_are_survived(frames):
 )
 def test_what_would_corrupt_the_answer_is_fatal(frames):
     assert type(run(Anthropic(), START, *frames, ending())[1].error) is tw.MalformedStream
+
+
+def test_a_call_that_starts_again_midway_is_one_call():
+    halves = [delta(0, "input_json", partial_json=half) for half in ("[1", "]")]
+    _, turn = run(
+        Anthropic(), START, start(0, TOOL), halves[0], start(0, TOOL), halves[1], ending()
+    )
+    assert [call.input for call in turn.tool_calls] == [[1]]
+
+
+def test_a_message_that_starts_over_replaces_its_blocks():
+    _, turn = run(
+        Anthropic(),
+        START,
+        start(0, TEXT | {"text": "H"}),
+        START,
+        start(0, TEXT | {"text": "Hi"}),
+        ending(),
+    )
+    assert turn.text == "Hi"
+
+
+def test_misplaced_or_untyped_text_is_kept():
+    untyped = typed("content_block_delta", index=0, delta={"text": "Hi"})
+    frames = [
+        start(0, TEXT),
+        delta(0, "input_json", partial_json=""),
+        untyped,
+        delta(0, "thinking", thinking="Hm"),
+    ]
+    _, turn = run(Anthropic(), START, *frames, ending())
+    assert (turn.status, turn.text, turn.reasoning) == ("completed", "Hi", "Hm")

@@ -313,3 +313,50 @@ def test_what_was_not_streamed_comes_in_the_order_of_the_output():
 def test_deltas_that_ran_two_pieces_of_content_together_are_not_retracted():
     events, turn = strictly(text("AB"), done(message("A", "B")), completed(message("A", "B")))
     assert (turn.text, only(events, tw.Retracted)) == ("AB", [])
+
+
+def test_empty_final_arguments_win_over_deltas_that_belonged_to_another_call():
+    _, turn = strictly(
+        added(call("c1")),
+        added(call("c2")),
+        arguments("[1]"),
+        named("c1", "[1]"),
+        named("c2", ""),
+        completed(),
+    )
+    assert [(each.id, each.input) for each in turn.tool_calls] == [("c1", [1]), ("c2", {})]
+
+
+@pytest.mark.parametrize("item", [{"type": "function_call"}, call(None, "{}", id="fc_1")])
+def test_an_item_with_no_call_id_is_the_call_that_just_ended(item):
+    _, turn = strictly(named("c1", "{}"), done(item), completed())
+    assert [each.id for each in turn.tool_calls] == ["c1"]
+
+
+def test_an_mcp_call_added_again_or_reported_late_stays_one_and_keeps_its_status():
+    _, turn = strictly(
+        added(mcp(), 0),
+        event("mcp_call.failed", item_id="mcp_1"),
+        added(mcp(), 1),
+        completed(mcp()),
+    )
+    assert [each.status for each in turn.server_calls] == ["failed"]
+
+
+def test_a_search_may_have_another_id_in_the_final_output():
+    _, turn = strictly(
+        event("web_search_call.completed", call_id="w"),
+        completed({"type": "web_search_call", "id": "ws_9"}),
+    )
+    assert len(turn.server_calls) == 1
+
+
+def test_handovers_that_differ_only_in_their_reason_stay_apart():
+    both = HANDOVER, HANDOVER | {"reason": "again"}
+    _, turn = strictly(*map(done, both), completed(*both))
+    assert [handover.reason for handover in turn.handovers] == ["r", "again"]
+
+
+def test_an_error_event_may_carry_the_errors_own_type():
+    _, turn = strictly(frame("response.error", {"type": "server_error", "message": "No"}))
+    assert (turn.status, turn.error.type) == ("failed", "server_error")

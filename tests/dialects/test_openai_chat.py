@@ -70,6 +70,15 @@ def test_one_chunk_can_hold_everything():
         ([finish("eos"), DONE], "completed", 0),
         ([finish("length"), finish("stop"), DONE], "incomplete", 0),
         ([finish("content_filter"), DONE], "incomplete", 0),
+        ([finish("guardrail_intervened"), DONE], "incomplete", 0),
+        ([frame("error", {"type": "overloaded_error"}), DONE], "failed", 0),
+        ([frame(None, {"choices": [], "x_groq": {"error": "over_capacity"}}), DONE], "failed", 0),
+        ([frame(None, {"code": 500, "message": "Busy"}), DONE], "failed", 0),
+        (
+            [frame(None, "null"), chunk({"delta": []}), chunk(tool_calls={}), finish()],
+            "completed",
+            2,
+        ),
         ([finish("abort"), DONE], "cancelled", 0),
         ([finish("error"), DONE], "failed", 0),
         ([finish(), frame(None, {"error": {"code": 429}}), DONE], "failed", 0),
@@ -287,3 +296,28 @@ def test_a_whole_message_after_the_deltas_is_not_repeated():
 )
 def test_what_would_corrupt_the_answer_is_fatal(bad):
     assert type(whole(bad).error) is tw.MalformedStream
+
+
+@pytest.mark.parametrize(
+    ("frames", "calls"),
+    [
+        ([piece(0, "", "f", "{}"), piece(0, "", "g", '{"n":1}')], [("f", "{}"), ("g", '{"n":1}')]),
+        ([piece(0, "a", "f", ""), piece(1, "a", "g", "{}")], [("f", ""), ("g", "{}")]),
+        ([piece(0, "a", "f", "{}")] * 4, [("f", "{}")]),
+        ([piece(0, "a", "f", '{"s":"}'), piece(0, "a", "f", '{"}')], [("f", '{"s":"}{"}')]),
+        ([piece(0, "a", "f", "{}", custom={"name": None, "input": None})], [("f", "{}")]),
+        ([piece(0, "a", custom={"name": "f", "input": "x"})], [("f", "x")]),
+        (
+            [chunk(tool_calls=[{"function": {"name": "f"}}], function_call={"name": "f"})],
+            [("f", "")],
+        ),
+    ],
+)
+def test_calls_are_neither_merged_nor_doubled(frames, calls):
+    assert [(call.name, call.arguments) for call in whole(*frames).tool_calls] == calls
+
+
+def test_a_whole_message_beside_an_empty_delta_and_usage_in_a_choice_are_read():
+    choice = {"message": {"content": "Hi"}, "usage": {"prompt_tokens": 1}}
+    turn = whole(chunk(role="assistant"), chunk(choice))
+    assert (turn.text, turn.usage) == ("Hi", tw.Usage(1))

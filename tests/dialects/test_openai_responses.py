@@ -132,6 +132,7 @@ GATEWAYS = {
         arguments("[1]", item_id="2", output_index=1),
     ],
     "added twice": [added(call("c", id="1"), 0), added(call("c", id="1"), 0), arguments("[1]")],
+    "added at another index": [added(call("c", id="1"), 0), added(call("c", id="1"), 1)],
     "added late": [arguments("[1"), added(call("c")), arguments("]")],
     "final output only": [],
 }
@@ -358,3 +359,53 @@ def test_endless_empty_items_are_refused():
 
 def test_content_may_be_a_plain_string():
     assert strictly(done({"type": "message", "content": "Hi"}), completed())[1].text == "Hi"
+
+
+def test_a_call_id_outranks_a_shifted_index():
+    a, b = call("a", id="1"), call("b", id="2")
+    _, turn = strictly(added(a, 0), added(b, 1), done(a, 1), done(b, 2), completed(a, b, b))
+    assert [each.id for each in turn.tool_calls] == ["a", "b"]
+
+
+def test_a_final_output_that_respells_a_call_does_not_double_it():
+    _, turn = run(OpenAIResponses(), done(call("c", "[1,2]")), completed(call("new", "[1, 2]")))
+    assert [each.id for each in turn.tool_calls] == ["c"]
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [
+            added(message(id="m"), 0),
+            text("a", **AT),
+            added(message(id="m"), 0),
+            text("b", **AT),
+            done(message("ab", id="m"), 0),
+        ],
+        [text("ab", content_index=1), event("output_text.done", text="ab", content_index=0)],
+        [text("a", content_index=0), text("b", content_index=1), done(message("ab"))],
+        [done(message("ab", id="old"), 0), event("output_text.done", text="ab", **AT)],
+    ],
+)
+def test_text_that_a_gateway_repeats_is_not_doubled(frames):
+    assert strictly(*frames, completed())[1].text == "ab"
+
+
+def test_reasoning_that_comes_only_whole_is_kept_once():
+    _, turn = strictly(
+        thought("O"),
+        event("reasoning_summary_text.done", text="One"),
+        event("reasoning_summary_part.done", part={"text": "One"}),
+        event("content_part.done", part={"type": "reasoning_text", "text": "Two"}),
+        completed(),
+    )
+    assert turn.reasoning == "OneTwo"
+    twice = reasoning("One", content=[{"text": "One"}])
+    assert strictly(thought("One"), done(twice), completed(twice))[1].reasoning == "One"
+
+
+def test_queued_may_come_before_created():
+    _, turn = run(
+        OpenAIResponses(), event("queued", response={}), CREATED, completed(), strict=True
+    )
+    assert turn.status == "completed"

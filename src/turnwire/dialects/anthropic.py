@@ -38,6 +38,7 @@ class Anthropic(Dialect):
 
 class _AnthropicReader(Reader):
     type_field = "type"
+    _is_restarted = False
 
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
@@ -54,6 +55,7 @@ class _AnthropicReader(Reader):
             if self._blocks and message_id != builder.turn.id:
                 raise MalformedStream("a second message started inside the first")
             builder.start()
+            self._is_restarted = bool(self._blocks)  # Blocks that come again replace the first.
             return
         self._opening = payload.source
         builder.start(
@@ -71,26 +73,26 @@ class _AnthropicReader(Reader):
         index = payload.integer("index")
         block = payload.object("content_block", vital=True)
         earlier = self._blocks.get(index)
-        if (
-            earlier is not None
-            and earlier.is_open
-            and not earlier.text
-            and earlier.get("raw") == block.raw
-        ):
+        if earlier is not None and self._is_restarted:
+            self.builder.retract([earlier], "replaced")
+        elif earlier is not None and _is_repeat(earlier, block):
             self.builder.deviate("a content block started twice")
-        else:
-            self._blocks[index] = self._open(block)
+            return
+        self._blocks[index] = self._open(block)
 
     @on("content_block_delta")
     def block_delta(self, payload: Fields) -> None:
         delta = payload.object("delta", vital=True)
-        delta_type = delta.string("type") or ""
+        delta_type = delta.string("type") or _infer_type(delta)
         draft = self._blocks.get(payload.integer("index")) or self._unannounced(payload, delta_type)
         if delta_type in _TEXT_DELTAS and draft.kind is not OpaquePart:
             key, kinds = _TEXT_DELTAS[delta_type]
-            if draft.kind not in kinds:
-                raise MalformedStream(f"a {delta_type} arrived for a {draft.kind.__name__}")
-            self.builder.append(draft, delta.delta(key))
+            text = delta.delta(key)
+            if text and draft.kind not in kinds:
+                if draft.kind in (ToolCall, ServerToolCall):
+                    raise MalformedStream(f"a {delta_type} arrived for a {draft.kind.__name__}")
+                draft = self._unannounced(payload, delta_type)
+            self.builder.append(draft, text)
         elif delta_type == "citations_delta" and draft.kind is Text:
             if citation := delta.object("citation"):
                 self.builder.cite(draft, citation.raw)
@@ -248,6 +250,16 @@ class _AnthropicReader(Reader):
             raw=report.raw if known else report.compact(),
         )
         self.builder.usage(usage)
+
+
+def _is_repeat(earlier: Draft, block: Fields) -> bool:
+    """Text blocks all start alike, so with no id, only an untouched one shows a repeat."""
+    is_alike = earlier.is_open and earlier.get("raw") == block.raw
+    return is_alike and ("id" in block.raw or not earlier.text)
+
+
+def _infer_type(delta: Fields) -> str:
+    return next((name for name, (key, _) in _TEXT_DELTAS.items() if key in delta.raw), "")
 
 
 def _is_compaction(draft: Draft) -> bool:

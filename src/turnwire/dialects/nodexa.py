@@ -65,6 +65,8 @@ class _NodexaReader(ResponsesReader):
         whole = item.raw | payload.raw | {"type": "function_call"}
         for key in ("item_id", "output_index", "sequence_number", "status"):
             whole.pop(key, None)  # These describe the event, or the item as it was added.
+        if item.drafts and payload.raw.get("arguments") == "":
+            self.builder.settle(self.draft(item), "")  # Its deltas belonged to another call.
         self.read_item(item, Fields(whole, payload.event, self.builder.deviate))
 
     @on(
@@ -90,9 +92,11 @@ class _NodexaReader(ResponsesReader):
         place = super().place_of(item)
         if place.type == "web_search_call":
             return Place(place.type, place.call_id or place.id)
-        if place.type == "handover":  # It has no id, so its two ends serve as one.
+        if place.type == "handover":  # It has no ids, so what it says has to serve.
             ends = item.string("from_specialist"), item.string("to_specialist")
-            return Place(place.type, dump_json(ends) if any(ends) else None)
+            reason = item.string("reason")
+            if any(ends):
+                return Place(place.type, dump_json(ends), reason and dump_json([*ends, reason]))
         return place
 
     def read_item(self, item: Item, fields: Fields) -> None:

@@ -7,8 +7,8 @@ results come whole in the items.
 from .._actions import OtherAction, ToolApproval
 from .._parts import Refusal, Text
 from .._values import JSONObject, ToolUse, TurnStatus
-from ..seam import DONE, Dialect, Fields, Lane, Reader, TurnBuilder, load_json_or, on
-from ._responses import Item, ResponsesReader, citations_of
+from ..seam import DONE, Dialect, Draft, Fields, Lane, Reader, TurnBuilder, load_json_or, on
+from ._responses import Item, ResponsesReader, citations_of, content_draft
 
 _CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
 _NOT_RESUMED = ("response.created", "response.error", "error")
@@ -38,9 +38,13 @@ class OpenAIResponses(Dialect):
 
 
 class _OpenAIResponsesReader(ResponsesReader):
-    __slots__ = ()
+    __slots__ = ("_is_resumed",)
 
     stable_ids = False
+
+    def __init__(self, builder: TurnBuilder) -> None:
+        super().__init__(builder)
+        self._is_resumed = False
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         name = super().name_of(event, payload)
@@ -48,7 +52,15 @@ class _OpenAIResponsesReader(ResponsesReader):
             # A stream resumed midway has no `created`, and that is no deviation.
             self.note_opening(Fields(payload).object("response"))
             self.builder.start()
+            self._is_resumed = True
         return name
+
+    def created(self, payload: Fields) -> None:
+        if self._is_resumed and not self.items:  # It only came after `queued`.
+            self._is_resumed = False
+            self.note_opening(payload.object("response"))
+        else:
+            super().created(payload)
 
     @on("response.queued", "response.in_progress")
     def waiting(self, payload: Fields) -> None:
@@ -57,20 +69,24 @@ class _OpenAIResponsesReader(ResponsesReader):
     @on("response.content_part.added", "response.content_part.done")
     def content_part(self, payload: Fields) -> None:
         part = payload.object("part")
-        if part.raw.get("type") == "refusal":
-            self._settle_content(payload, Refusal, part.content("refusal"))
-        elif part.raw.get("type") == "output_text":
-            self._settle_content(payload, Text, part.content("text"))
-            if citations := citations_of(part):
-                draft = self.content(payload, Text, is_delta=False)
-                self.builder.update(draft, quietly=True, citations=citations)
-        elif part.raw.get("type") != "reasoning_text":
-            self.builder.unknown(payload.event, payload.raw)
+        match part.raw.get("type"):
+            case "output_text":
+                draft = self._settle_content(payload, Text, part.content("text"))
+                if draft is not None and (citations := citations_of(part)):
+                    self.builder.update(draft, quietly=True, citations=citations)
+            case "refusal":
+                self._settle_content(payload, Refusal, part.content("refusal"))
+            case "reasoning_text":
+                self._settle_reasoning(payload, part.content("text"))
+            case _:
+                self.builder.unknown(payload.event, payload.raw)
 
     @on("response.output_text.annotation.added")
     def annotation(self, payload: Fields) -> None:
         if annotation := payload.object("annotation"):
-            self.builder.cite(self.content(payload, Text, is_delta=False), annotation.raw)
+            item = self.items.for_repeat(self.place(payload, "message"))
+            draft = content_draft(self.builder, item, Text, payload.integer("content_index"))
+            self.builder.cite(draft, annotation.raw)
 
     @on("response.output_text.done")
     def text_done(self, payload: Fields) -> None:
@@ -78,8 +94,7 @@ class _OpenAIResponsesReader(ResponsesReader):
 
     @on("response.refusal.delta")
     def refusal_delta(self, payload: Fields) -> None:
-        if text := payload.delta("delta"):
-            self.builder.append(self.content(payload, Refusal, is_delta=True), text)
+        self.append_content(payload, Refusal)
 
     @on("response.refusal.done")
     def refusal_done(self, payload: Fields) -> None:
@@ -89,14 +104,13 @@ class _OpenAIResponsesReader(ResponsesReader):
     def reasoning_text_delta(self, payload: Fields) -> None:
         self.append(payload, "reasoning")
 
-    @on(
-        "response.reasoning_summary_part.added",
-        "response.reasoning_summary_part.done",
-        "response.reasoning_summary_text.done",
-        "response.reasoning_text.done",
-    )
-    def reasoning_boundary(self, payload: Fields) -> None:
-        """An item's pieces of reasoning make one part, which is settled when the item is done."""
+    @on("response.reasoning_summary_text.done", "response.reasoning_text.done")
+    def reasoning_done(self, payload: Fields) -> None:
+        self._settle_reasoning(payload, payload.content("text"))
+
+    @on("response.reasoning_summary_part.added", "response.reasoning_summary_part.done")
+    def summary_part(self, payload: Fields) -> None:
+        self._settle_reasoning(payload, payload.object("part").content("text"))
 
     @on(*(f"{stem}.delta" for stem in _ARGUMENT_EVENTS))
     def arguments_delta(self, payload: Fields) -> None:
@@ -139,9 +153,31 @@ class _OpenAIResponsesReader(ResponsesReader):
             return raw | {"output": output}  # Some servers leave the final output empty.
         return raw
 
-    def _settle_content(self, payload: Fields, kind: type[Text | Refusal], text: str) -> None:
-        if text:
-            self.builder.settle(self.content(payload, kind, is_delta=False), text)
+    def _settle_content(
+        self, payload: Fields, kind: type[Text | Refusal], text: str
+    ) -> Draft | None:
+        if not text:
+            return None
+        item = self.items.for_repeat(self.place(payload, "message"))
+        draft = next(reversed(item.drafts.values()), None)
+        # The same text is the same content, even if its deltas gave another content index.
+        if draft is None or draft.kind is not kind or draft.text != text:
+            draft = content_draft(self.builder, item, kind, payload.integer("content_index"))
+        self.builder.settle(draft, text)
+        return draft
+
+    def _settle_reasoning(self, payload: Fields, piece: str) -> None:
+        """An item's pieces make one part. Add what the deltas of this piece left out."""
+        if not piece:
+            return
+        item = self.items.for_repeat(self.place(payload, "reasoning"))
+        draft = self.draft(item)
+        streamed = draft.text[item.settled :]
+        is_repeat = not streamed and draft.text.endswith(piece)
+        if draft.is_open and piece.startswith(streamed) and not is_repeat:
+            self.builder.append(draft, piece[len(streamed) :])
+            self.builder.repeatable = False
+        item.settled = len(draft.text)
 
     def _require_approval(self, item: Item) -> None:
         if item.asked:

@@ -24,7 +24,7 @@ class Fields:
 
     An absent or null field reads as `None`, or as empty. So does one of the wrong type, which is
     also a deviation. Where that would corrupt the answer (`delta`, `content`, and whatever is
-    `vital`), it is a `MalformedStream` instead.
+    `vital` and not empty), it is a `MalformedStream` instead.
     """
 
     __slots__ = ("_deviate", "event", "raw", "source")
@@ -137,7 +137,7 @@ class Fields:
         if type(value) is dict:
             return Fields(value, self.event, self._deviate)
         if value is not None:
-            self._mismatch(key, "an object", vital)
+            self._mismatch(key, "an object", vital and bool(value))
         return Fields({}, self.event)
 
     def objects(self, key: str, *, vital: bool = False) -> list["Fields"]:
@@ -147,7 +147,7 @@ class Fields:
             if type(member) is dict:
                 objects.append(Fields(member, self.event, self._deviate))
             else:
-                self._mismatch(key, "a list of objects", vital and member is not None)
+                self._mismatch(key, "a list of objects", vital and bool(member))
         return objects
 
     def strings(self, key: str) -> tuple[str, ...]:
@@ -163,7 +163,7 @@ class Fields:
         if type(value) is list:
             return value
         if value is not None:
-            self._mismatch(key, "a list", vital)
+            self._mismatch(key, "a list", vital and bool(value))
         return []
 
     def _mismatch(self, key: str, expected: str, vital: bool = False) -> None:

@@ -65,7 +65,7 @@ class Reader:
             self._read_text(event, data, problem)
             return
         name = self.name_of(event, payload) if type(payload) is dict else event
-        if name not in self._handlers or name == DONE:
+        if name not in self._handlers or name == DONE or (payload is None and name == "message"):
             self.on_unknown(name, payload)
             return
         handler, informational = self._handlers[name]
@@ -81,7 +81,8 @@ class Reader:
     def name_of(self, event: str, payload: JSONObject) -> str:
         """Which wire event a message is."""
         name = payload.get(self.type_field) if self.type_field else None
-        if type(name) is str:
+        # In an error event, the type may be the error's own.
+        if type(name) is str and (name in self._handlers or not event.endswith("error")):
             return name
         # Gateways report their own failures in a bare object, whatever protocol they relay.
         return "error" if self.type_field and event == "message" and payload.get("error") else event

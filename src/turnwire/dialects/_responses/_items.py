@@ -24,7 +24,17 @@ class Place(NamedTuple):
 class Item:
     """One entry of the response's `output`, as streamed so far."""
 
-    __slots__ = ("announced", "asked", "done", "drafts", "earlier", "number", "place", "raw")
+    __slots__ = (
+        "announced",
+        "asked",
+        "done",
+        "drafts",
+        "earlier",
+        "number",
+        "place",
+        "raw",
+        "settled",
+    )
 
     def __init__(self, place: Place, number: int, earlier: "Item | None") -> None:
         self.place = place
@@ -32,6 +42,7 @@ class Item:
         self.earlier = earlier  # The latest item of its type that was open when this one came.
         self.announced = self.done = False
         self.asked = False  # Whether it has been put to the client as an action.
+        self.settled = 0  # How much of its reasoning the server has repeated whole.
         self.raw: JSONObject = {}
         self.drafts: dict[object, Draft] = {}
         """A message has a part for each piece of content; other items have one, under `None`."""
@@ -42,6 +53,11 @@ class Item:
 
     def has_id(self, place: Place) -> bool:
         return bool(place.id) and place.id == self.place.id
+
+    def is_same_call(self, place: Place) -> bool:
+        """A call id is beyond doubt, unless both the item id and the index speak against it."""
+        has_call_id = bool(place.call_id) and place.call_id == self.place.call_id
+        return has_call_id and (self.agrees_on_index(place) or not self.has_other_id(place))
 
     def has_other_id(self, place: Place) -> bool:
         return bool(self.place.id and place.id and self.place.id != place.id)
@@ -91,7 +107,7 @@ class Items(dict[str, _Shelf]):
     def for_added(self, place: Place) -> Item:
         """A new item, unless this one was announced before or its deltas came first."""
         item = self._find(place)
-        is_new = item is None or not _is_announced_again(item, place)
+        is_new = item is None or not self._is_announced_again(item, place)
         item = self.create(place) if item is None or is_new else self._name(item, place)
         item.announced = True
         return item
@@ -102,6 +118,21 @@ class Items(dict[str, _Shelf]):
         if item is None or (is_delta and item.done and not item.has_id(place)):
             return self.create(place)
         return item if item.place == place else self._name(item, place)
+
+    def for_done(self, place: Place) -> Item:
+        """Like `for_event`. But a call with no call id is the one whose arguments just ended."""
+        shelf = self.get(place.type)
+        if shelf is not None and not place.call_id and self._find(place) is None:
+            last = shelf.in_order[-1]
+            if last.place.call_id and not last.has_other_id(place) and last.agrees_on_index(place):
+                return self._name(last, place)
+        return self.for_event(place)
+
+    def for_repeat(self, place: Place) -> Item:
+        """Like `for_event`. But this is about text already sent, so a new id makes no new item."""
+        shelf = None if self._stable_ids else self.get(place.type)
+        placed = shelf.get(place.output_index) if shelf else None
+        return self._find(place) or placed or self.create(place)
 
     def create(self, place: Place) -> Item:
         if place.type not in self:
@@ -143,7 +174,10 @@ class Items(dict[str, _Shelf]):
         shelf = self.get(place.type)
         if shelf is None:
             return None
-        known = shelf.get(place.id) or shelf.get(place.call_id)
+        called = shelf.get(place.call_id)
+        if called and called.is_same_call(place):
+            return called
+        known = shelf.get(place.id) or called
         if known and known.done and known.has_other_call_id(place):
             known = None
         if known and (self._stable_ids or known.agrees_on_index(place)):
@@ -168,7 +202,21 @@ class Items(dict[str, _Shelf]):
         return is_different and (self._stable_ids or item.done)
 
     def _may_stand_for(self, item: Item, place: Place) -> bool:
-        return item.has_id(place) or not (self._stable_ids and self._is_another(item, place))
+        # A search that only progress events named may have an id of its own in the output.
+        is_search = place.type == "web_search_call" and not item.announced
+        is_another = self._stable_ids and self._is_another(item, place)
+        return item.has_id(place) or is_search or not is_another
+
+    def _is_announced_again(self, item: Item, place: Place) -> bool:
+        if place.type == "handover":  # Its ids are made up, so each `added` is a new one.
+            return False
+        if item.is_same_call(place):
+            return True
+        if item.has_other_call_id(place) or not (self._stable_ids or item.agrees_on_index(place)):
+            return False
+        if item.has_id(place):  # Some gateways give all their messages one id.
+            return not item.done or place.type.endswith("_call")
+        return not (item.announced or item.done or item.has_other_id(place))
 
     def _name(self, item: Item, place: Place) -> Item:
         """Remember what this event is the first to say of the item's identity."""
@@ -179,13 +227,3 @@ class Items(dict[str, _Shelf]):
             item.place = Place(*named)
             self[own.type].file(item)
         return item
-
-
-def _is_announced_again(item: Item, place: Place) -> bool:
-    if item.has_other_call_id(place) or not item.agrees_on_index(place):
-        return False
-    has_call_id = bool(place.call_id) and place.call_id == item.place.call_id
-    # Only a call's id is beyond doubt. Other items may share one, or have one made up.
-    if has_call_id or (item.has_id(place) and place.type.endswith("_call")):
-        return True
-    return not (item.announced or item.done or item.has_other_id(place))

@@ -98,6 +98,8 @@ def reasoning_of(item: Fields, streamed: str = "") -> str:
         "".join([piece.content("text") for piece in item.objects(key)])
         for key in ("summary", "content")
     )
+    if summary == content and len(streamed) <= len(summary):
+        return summary
     # An item with both does not say which came first.
     return summary + content if (summary + content).startswith(streamed) else content + summary
 
@@ -143,9 +145,11 @@ def _read_contents(
 ) -> None:
     drafts = [draft for draft in item.drafts.values() if draft.kind is kind]
     last = len(drafts) - 1
-    if 0 <= last < len(contents) - 1 and not contents[last][0].startswith(drafts[last].text):
+    if len(drafts) > len(contents) > 0 and _joined(contents) == "".join([d.text for d in drafts]):
+        contents = []  # The deltas counted their content index up, and the item holds it as one.
+    elif 0 <= last < len(contents) - 1 and not contents[last][0].startswith(drafts[last].text):
         # Deltas with no content index ran several pieces of content together.
-        contents = [*contents[:last], ("".join(t for t, _ in contents[last:]), contents[last][1])]
+        contents = [*contents[:last], (_joined(contents[last:]), contents[last][1])]
     for position, (text, content) in enumerate(contents):
         if position > last and not text:
             continue
@@ -159,6 +163,10 @@ def _read_contents(
     for draft in drafts:
         phase = {"phase": message.string("phase")} if kind is Text else {}
         builder.update(draft, quietly=True, raw=message.raw, **phase)
+
+
+def _joined(contents: list[tuple[str, Fields]]) -> str:
+    return "".join([text for text, _ in contents])
 
 
 def _content_key(kind: type[Text | Refusal], content_index: int) -> object:
@@ -187,7 +195,10 @@ def _part_of(item_type: str, fields: Fields, item: Item) -> tuple[type[Part], JS
         }
     is_hosted = item_type.endswith("_call") and fields.raw.get("execution") == "server"
     if is_hosted or item_type in _SERVER_TYPES:
-        return ServerToolCall, _server_call(item_type, fields) | {"id": item.place.id}
+        call = _server_call(item_type, fields) | {"id": item.place.id}
+        if item.drafts and call["status"] == "in_progress":
+            call["status"] = None  # Progress events may have said more since.
+        return ServerToolCall, call
     return OpaquePart, {"type": item_type, "raw": fields.raw}
 
 

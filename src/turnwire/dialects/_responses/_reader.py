@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from ..._parts import Refusal, Text, ToolCall
+from ..._parts import Refusal, Text
 from ..._values import JSONObject, TurnStatus, Usage
-from ...seam import Draft, Fields, Reader, TurnBuilder, on
+from ...seam import Draft, Fields, Reader, TurnBuilder, load_json_or, on
 from . import _output
 from ._final_text import FinalText
 from ._items import Item, Items, Place
@@ -45,8 +45,7 @@ class ResponsesReader(Reader):
 
     @on("response.output_text.delta")
     def text_delta(self, payload: Fields) -> None:
-        if text := payload.delta("delta"):
-            self.builder.append(self.content(payload, Text, is_delta=True), text)
+        self.append_content(payload, Text)
 
     @on("response.reasoning_summary_text.delta")
     def reasoning_delta(self, payload: Fields) -> None:
@@ -71,7 +70,7 @@ class ResponsesReader(Reader):
     def item_done(self, payload: Fields) -> None:
         fields = payload.object("item", vital=True)
         if place := self._place_of_item(payload, fields):
-            item = self.items.for_event(place)
+            item = self.items.for_done(place)
             if item.done and place.type == "message":
                 if place.id or fields.raw == item.raw:
                     return  # A repeat. If its text differs, the final payload will settle it.
@@ -143,19 +142,25 @@ class ResponsesReader(Reader):
             metadata=response.raw.get("metadata") or None,
         )
 
-    def item(self, payload: Fields, item_type: str, *, is_delta: bool = False) -> Item:
-        """The item that an event names with `item_id`, `call_id` and `output_index`."""
-        place = Place(
+    def place(self, payload: Fields, item_type: str) -> Place:
+        """What an event says with `item_id`, `call_id` and `output_index`."""
+        return Place(
             item_type,
             payload.identifier("item_id"),
             payload.identifier("call_id") if "call_id" in payload.raw else None,
             payload.integer("output_index"),
         )
-        return self.items.for_event(place, is_delta=is_delta)
 
-    def content(self, payload: Fields, kind: type[Text | Refusal], *, is_delta: bool) -> Draft:
-        item = self.item(payload, "message", is_delta=is_delta)
-        return _output.content_draft(self.builder, item, kind, payload.integer("content_index"))
+    def item(self, payload: Fields, item_type: str, *, is_delta: bool = False) -> Item:
+        return self.items.for_event(self.place(payload, item_type), is_delta=is_delta)
+
+    def append_content(self, payload: Fields, kind: type[Text | Refusal]) -> None:
+        if text := payload.delta("delta"):
+            item, index = (
+                self.item(payload, "message", is_delta=True),
+                payload.integer("content_index"),
+            )
+            self.builder.append(_output.content_draft(self.builder, item, kind, index), text)
 
     def draft(self, item: Item) -> Draft:
         return _output.draft_of(self.builder, item)
@@ -205,12 +210,18 @@ class ResponsesReader(Reader):
             "".join(map(_output.reasoning_of, reasoning))
         )
 
+        requests = set()
         for fields, place, item in zip(output, places, self.items.pair(places), strict=True):
             if place.type == "message":
                 text.place(fields)
                 continue
-            if item is not None and _is_another_call(item, place, fields):
-                item = None
+            if place.type in _output.CALL_TYPES:
+                request = fields.string("name"), fields.content(_output.CALL_TYPES[place.type])
+                if item is None and place.call_id and (place.call_id, request) in requests:
+                    continue  # The output lists one call twice.
+                requests.add((place.call_id, request))
+                if item is not None and _is_another_call(item, place, *request):
+                    item = None
             is_known_reasoning = place.type == "reasoning" and has_all_reasoning
             if item is None and is_known_reasoning and _output.reasoning_of(fields):
                 continue
@@ -226,14 +237,14 @@ class ResponsesReader(Reader):
         text.finish()
 
 
-def _is_another_call(item: Item, place: Place, fields: Fields) -> bool:
+def _is_another_call(item: Item, place: Place, name: str | None, arguments: str) -> bool:
     """Under a new call id, only the same item id or the same request marks a streamed call."""
-    if place.type not in _output.CALL_TYPES or not item.has_other_call_id(place):
+    if not item.has_other_call_id(place) or item.has_id(place):
         return False
-    call = item.drafts[None].part if item.drafts else None
-    request = fields.raw.get("name"), fields.raw.get(_output.CALL_TYPES[place.type])
-    is_same_request = isinstance(call, ToolCall) and (call.name, call.arguments) == request
-    return not is_same_request and not (place.id and place.id == item.place.id)
+    call = item.drafts.get(None)
+    if call is None or call.get("name") != name:
+        return True
+    return bool(load_json_or(call.text, call.text) != load_json_or(arguments, arguments))
 
 
 def _usage(usage: Fields) -> Usage:

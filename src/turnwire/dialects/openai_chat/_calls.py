@@ -3,7 +3,7 @@
 from ..._errors import MalformedStream
 from ..._parts import ToolCall
 from ..._values import JSONObject
-from ...seam import Draft, Fields, TurnBuilder
+from ...seam import Draft, Fields, TurnBuilder, load_json_or
 
 MAX_NAME_LENGTH = 4096
 """A name can come in pieces, and each one copies it."""
@@ -15,23 +15,31 @@ class Calls:
     """A new id with a name starts a call, even at a used index. So does either at a new index.
     Anything else continues the call with its id, or at its index, or the latest."""
 
-    __slots__ = ("_builder", "_by_key", "_latest", "legacy")
+    __slots__ = ("_builder", "_by_key", "_false_alarms", "_latest", "legacy")
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
         self._by_key: dict[str | int | None, Draft] = {}  # By id and by index.
         self._latest: Draft | None = None
+        self._false_alarms = 0
         self.legacy: Draft | None = None
 
     def read(self, piece: Fields) -> None:
         index, call_id = piece.integer("index"), piece.identifier("id") or None
-        body = piece.object("function", vital=True) or piece.object("custom", vital=True)
+        body, custom = piece.object("function", vital=True), piece.object("custom", vital=True)
+        is_custom = any(custom.raw.values()) and not any(body.raw.values())
+        body = custom if is_custom else body
         name = body.string("name") or ""
         draft = self._find(index, call_id, name)
+        if draft is not None and name and self._follows_whole_arguments(draft, body):
+            is_same = (name, body.raw["arguments"]) == (draft.get("name"), draft.text)
+            if is_same and (index is None or index in self._by_key):
+                return  # The whole call, once more.
+            draft = None
         if draft is None:
             if not (call_id or name or any(body.raw.values())):
                 return  # Some servers pad their chunks with empty calls.
-            call = ToolCall(call_id, name, freeform=bool(piece.raw.get("custom")), raw=_own(piece))
+            call = ToolCall(call_id, name, freeform=is_custom, raw=_own(piece))
             self._latest = draft = self._builder.open(call, _native_call)
             if call_id:
                 self._by_key[call_id] = draft
@@ -59,13 +67,27 @@ class Calls:
             if by_index is not None and by_index.get("id") == call_id:
                 return by_index
             # Some servers give all their calls one id.
-            return None if is_new_index and name and by_id.text.endswith("}") else by_id
+            is_new = is_new_index and name and by_id.get("name") not in ("", name)
+            return None if is_new else by_id
         if is_new_index and (call_id or name):
             return None
         draft = by_index or self._latest
         return (
             None if draft and call_id and name and draft.get("id") and draft.get("name") else draft
         )
+
+    def _follows_whole_arguments(self, draft: Draft, body: Fields) -> bool:
+        """A named piece that opens an object after a whole one is a call of its own, whatever its
+        id and index say."""
+        self._builder.repeatable = False  # This decides by the text, which the lane would not.
+        arguments = body.raw.get("arguments")
+        if not isinstance(arguments, str) or arguments[:1] != "{" or self._false_alarms > 100:
+            return False
+        if not draft.text[-9:].rstrip().endswith("}"):
+            return False
+        is_whole = load_json_or(draft.text, None) is not None
+        self._false_alarms += not is_whole  # Each one parses all the arguments so far.
+        return is_whole
 
     def _continue(self, draft: Draft, piece: Fields, call_id: str | None, name: str) -> None:
         if call_id and not draft.get("id"):

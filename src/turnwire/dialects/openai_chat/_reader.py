@@ -13,30 +13,25 @@ _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
 _REASONING_KEYS = ("reasoning_content", "reasoning")
 _NOT_IN_COMPLETION = frozenset(["choices", "created", "object", "obfuscation", "usage"])
-_ENDINGS = {
-    "length": TurnStatus.INCOMPLETE,
-    "content_filter": TurnStatus.INCOMPLETE,
-    # The words of compatible servers. Any other word is taken for a normal stop.
-    "max_tokens": TurnStatus.INCOMPLETE,
-    "max_output_tokens": TurnStatus.INCOMPLETE,
-    "model_length": TurnStatus.INCOMPLETE,
-    "model_context_window_exceeded": TurnStatus.INCOMPLETE,
-    "insufficient_system_resource": TurnStatus.INCOMPLETE,
-    "pause_turn": TurnStatus.INCOMPLETE,
-    "recitation": TurnStatus.INCOMPLETE,
-    "refusal": TurnStatus.INCOMPLETE,
-    "safety": TurnStatus.INCOMPLETE,
-    "sensitive": TurnStatus.INCOMPLETE,
-    "abort": TurnStatus.CANCELLED,
-    "cancelled": TurnStatus.CANCELLED,
-    "error": TurnStatus.FAILED,
-    "network_error": TurnStatus.FAILED,
-}
+# Compatible servers have words of their own. One with none of these stems is a normal stop.
+_ENDINGS = (
+    (TurnStatus.FAILED, ("error",)),
+    (TurnStatus.CANCELLED, ("abort", "cancel")),
+    (
+        TurnStatus.INCOMPLETE,
+        ("length", "max_", "limit", "exceeded", "insufficient", "pause", "timeout"),
+    ),
+    (
+        TurnStatus.INCOMPLETE,
+        ("filter", "safety", "guardrail", "sensitive", "refusal", "recitation"),
+    ),
+    (TurnStatus.INCOMPLETE, ("blocklist", "prohibited", "malformed")),
+)
 
 
 class ChatReader(Reader):
     type_field = "type"
-    _has_delta = False
+    _has_parts = False
 
     def __init__(self, builder: TurnBuilder, choice: int) -> None:
         super().__init__(builder)
@@ -53,7 +48,8 @@ class ChatReader(Reader):
     def name_of(self, event: str, payload: JSONObject) -> str:
         if "choices" in payload:
             return _CHUNK
-        if payload.get("error") or payload.get("object") == "error":
+        is_flat_error = payload.get("object") == "error" or payload.keys() >= {"code", "message"}
+        if payload.get("error") or (is_flat_error and event in (_CHUNK, "error")):
             return "error"
         return super().name_of(event, payload)
 
@@ -71,11 +67,9 @@ class ChatReader(Reader):
                 self._read_choice(choice)
         if not is_followed:
             self.builder.unknown(chunk.event, chunk.raw)
-        if usage := chunk.raw.get("usage") or chunk.raw.get("x_groq"):
-            holder = chunk if usage is chunk.raw.get("usage") else chunk.object("x_groq")
-            self.builder.usage(_usage(holder.object("usage")))
-        if chunk.raw.get("error"):
-            self.error(chunk)
+        # Groq puts usage and errors in an object of its own.
+        for holder in (chunk.object("x_groq"), chunk) if "x_groq" in chunk.raw else (chunk,):
+            self._read_outcome(holder)
 
     @on("error")
     def error(self, payload: Fields) -> None:
@@ -137,20 +131,26 @@ class ChatReader(Reader):
                 self._choice[key] = value
         if choice.raw.get("delta") is not None:
             self._read_delta(choice.object("delta", vital=True))
-        elif "message" not in choice.raw:  # A few servers send bare text in place of deltas,
+        else:  # A few servers send bare text in place of deltas,
             self.builder.write(Text, choice.content("text"))
-        elif not self._has_delta:  # or the whole message.
-            self._read_delta(choice.object("message", vital=True))
+        if choice.raw.get("message") and not self._has_parts:  # or the whole message.
+            self._has_parts = bool(self.builder.drafts())
+            if not self._has_parts:
+                self._read_delta(choice.object("message", vital=True))
         if choice.raw.get("finish_reason") and self._status is TurnStatus.COMPLETED:
             reason = (choice.delta("finish_reason") and choice.string("finish_reason")) or ""
             self.builder.describe(finish_reason=reason)
-            self._status = _ENDINGS.get(reason.lower(), TurnStatus.COMPLETED)
-        if choice.raw.get("error"):
-            self.error(choice)
+            self._status = _status_of(reason)
+        self._read_outcome(choice)
+
+    def _read_outcome(self, holder: Fields) -> None:
+        if holder.raw.get("usage"):
+            self.builder.usage(_usage(holder.object("usage")))
+        if holder.raw.get("error"):
+            self.error(holder)
 
     def _read_delta(self, delta: Fields) -> None:
         builder, fields = self.builder, delta.raw
-        self._has_delta = True
         if fields.get("reasoning_content") or fields.get("reasoning"):
             self._read_reasoning(delta)
         elif fields.get("reasoning_details") and not self._reasoning_keys:
@@ -167,7 +167,8 @@ class ChatReader(Reader):
                 for piece in delta.objects(key, vital=True):
                     self._calls.read(piece)
             elif key == "function_call":
-                self._calls.read_legacy(delta.object(key, vital=True))
+                if not fields.get("tool_calls"):  # Else it mirrors the first of those.
+                    self._calls.read_legacy(delta.object(key, vital=True))
             elif key == "refusal":
                 builder.write(Refusal, delta.delta(key))
             elif key == "role":
@@ -264,6 +265,14 @@ class ChatReader(Reader):
             elif "thinking" in self._reasoning_keys:
                 contents.append(thinking | {"thinking": [text]})
         return contents
+
+
+def _status_of(reason: str) -> TurnStatus:
+    words = reason.lower()
+    return next(
+        (status for status, stems in _ENDINGS if any(s in words for s in stems)),
+        TurnStatus.COMPLETED,
+    )
 
 
 def _usage(usage: Fields) -> Usage:
