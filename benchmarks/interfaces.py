@@ -7,7 +7,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
@@ -121,17 +121,13 @@ def _async(adapter: Any, run: Callable[[Any], None], stream: Stream, rounds: int
     import httpx
     from httpx_sse import EventSource
 
-    async def body() -> AsyncIterator[bytes]:
-        for chunk in stream.chunks:
-            yield chunk
-
     async def ours() -> None:
-        response = httpx.Response(200, headers=_HEADERS, content=body())
+        response = httpx.Response(200, headers=_HEADERS, content=testing.as_async(stream.chunks))
         turn = await adapter.EventStream(response.aiter_bytes(), stream.dialect).until_done()
         require(content_of(turn) == stream.content, adapter.__name__)
 
     async def theirs() -> None:
-        response = httpx.Response(200, headers=_HEADERS, content=body())
+        response = httpx.Response(200, headers=_HEADERS, content=testing.as_async(stream.chunks))
         async for event in EventSource(response).aiter_sse():
             if event.data != "[DONE]":
                 json.loads(event.data)

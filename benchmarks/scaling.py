@@ -5,7 +5,7 @@ import random
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from turnwire import ArgumentsPreview, Dialect, Parser, sse, testing
+from turnwire import ArgumentsPreview, Dialect, Parser, testing
 from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 from .timing import Job, print_table, race, require
@@ -16,7 +16,7 @@ WORST_ACCEPTED = 25
 
 
 def _frame(event: str, **payload: Any) -> bytes:
-    return sse.encode(sse.Message(event, json.dumps({"type": event, **payload})))
+    return testing.frame(event, {"type": event, **payload})
 
 
 def _reading(dialect: Dialect, wire: bytes, reads: int = 16 * 1024, peek: bool = False) -> Job:

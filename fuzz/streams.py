@@ -55,7 +55,7 @@ def frames_of(wire: bytes) -> list[Frame]:
 
 def wire_of(frames: list[Frame]) -> bytes:
     texts = [(event, data if data == "[DONE]" else json.dumps(data)) for event, data in frames]
-    return b"".join(sse.encode(sse.Message(event, text)) for event, text in texts)
+    return b"".join(testing.frame(event, text) for event, text in texts)
 
 
 def damage(choose: Choices, dialect: Dialect, frames: list[Frame]) -> None:

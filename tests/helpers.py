@@ -1,6 +1,5 @@
 """Writing frames out by hand, so that a mistake shared by writer and reader cannot hide."""
 
-import json
 import os
 import re
 from pathlib import Path
@@ -11,9 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "src")}
 
 
-def frame(event, payload):
-    data = payload if isinstance(payload, str) else json.dumps(payload)
-    return f"event: {event}\ndata: {data}\n\n".encode() if event else f"data: {data}\n\n".encode()
+frame = testing.frame
 
 
 def typed(name, /, **fields):

@@ -28,7 +28,7 @@ EXPORTS = {
     "turnwire.sse": "Comment Decoder Message encode",
     "turnwire.dialects": "Anthropic NiuCore Nodexa OpenAIChat OpenAIResponses",
     "turnwire.seam": "DONE Dialect Draft Fields Lane Reader TurnBuilder dump_json load_json_or on",
-    "turnwire.testing": "check_guarantees read rechunk stream",
+    "turnwire.testing": "as_async check_guarantees frame read rechunk stream",
     "turnwire.adapters.threads": "EventStream",
     "turnwire.adapters.asyncio": "EventStream",
 }

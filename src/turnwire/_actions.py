@@ -8,7 +8,7 @@ from ._values import JSONObject, ToolUse
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Action:
-    kind: str
+    kind: str = ""
     """The wire's own word for this action."""
     id: str
     endpoint: str | None = None

@@ -17,7 +17,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 
 from . import _json
 from ._actions import Action
-from ._draft import STREAMED, Draft, streamed_text
+from ._draft import CHANGEABLE, STREAMED, Draft, streamed_text
 from ._errors import Advice, LimitExceeded, MalformedStream, ServerError, TurnError
 from ._events import (
     ActionRequired,
@@ -37,7 +37,7 @@ from ._events import (
     UsageUpdated,
 )
 from ._ledger import ActionLedger
-from ._parts import Part, Reasoning, Refusal, Text, ToolCall
+from ._parts import Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from ._state import TurnState
 from ._text import encodable, excerpt
 from ._turn import Turn
@@ -52,6 +52,8 @@ MAX_CITATIONS_REPORTED_SINGLY = 32
 
 _P = TypeVar("_P", bound=Part)
 _DEFAULT_LIMITS = Limits()
+_NORMAL_ENDINGS = (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
+_ENDINGS = (*_NORMAL_ENDINGS, TurnStatus.INCOMPLETE, TurnStatus.CANCELLED)
 
 
 class Facts(TypedDict, total=False):
@@ -149,13 +151,15 @@ class TurnBuilder:
 
     def end(self, status: TurnStatus = TurnStatus.COMPLETED) -> None:
         """End the turn as the server did. The calls and actions can overrule `COMPLETED`."""
+        if status not in _ENDINGS:
+            raise ValueError(f"a turn cannot end as {status}; for a failure, call fail()")
         if not self._proceed():
             return
         state = self._state
         texts = state.drafts_of(Text)
         if any(draft.correction is not None for draft in texts):
-            self.settle_text("".join(draft.correction or draft.text for draft in texts))
-        normal = status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
+            self.settle_text("".join([draft.final_text() for draft in texts]))
+        normal = status in _NORMAL_ENDINGS
         self._end_all_parts(complete=normal)
         if normal:
             calls = state.drafts_of(ToolCall)
@@ -197,6 +201,8 @@ class TurnBuilder:
         """Add to a part's text or arguments."""
         if not text or self.done:
             return
+        if draft.kind not in STREAMED:
+            raise MalformedStream(f"text arrived for a {draft.kind.__name__}, which has none")
         if not draft.is_open:
             self._append_after_end(draft, text)
             return
@@ -233,6 +239,8 @@ class TurnBuilder:
         """
         if not self._proceed() or not draft.stands:
             return False
+        if not fields.keys() <= CHANGEABLE[draft.kind]:
+            raise TypeError(f"cannot update {sorted(fields.keys() - CHANGEABLE[draft.kind])}")
         if draft.kind is ToolCall and not draft.is_open:
             fields = self._without_changes_to_call(draft, fields)
         changes = {name: value for name, value in fields.items() if value is not None}
@@ -273,7 +281,9 @@ class TurnBuilder:
 
     def retract(self, drafts: Iterable[Draft], reason: str) -> None:
         """Void these parts, in one event."""
-        void = dict.fromkeys(draft for draft in drafts if draft.stands)
+        void = dict.fromkeys(
+            each for draft in drafts for each in (draft, draft.sequel) if each and each.stands
+        )
         if not self._proceed() or not void:
             return
         # Joining costs about as much for each part as for 100 characters.
@@ -296,6 +306,10 @@ class TurnBuilder:
         if not self._proceed() or not draft.stands:
             return
         streamed = draft.text
+        if draft.sequel is not None:
+            rest = final[len(streamed) :] if final.startswith(streamed) else ""
+            self.settle(draft.sequel, rest)
+            final = final.removesuffix(rest)
         if final == streamed or (final := encodable(final)) == streamed:
             draft.set_text(final)  # Share the payload's string instead of holding a second copy.
         elif draft.is_open and final.startswith(streamed):
@@ -342,11 +356,17 @@ class TurnBuilder:
         ledger.add(action)
         self.events.append(ActionRequired(action))
 
-    def resolve(self, action_id: str | None = None) -> None:
-        """Report that the server no longer waits for this action, or for any."""
+    def resolve(self, action_id: str | None) -> None:
+        """Report that the server no longer waits for the action with this id, if there is one."""
+        ledger = self._state.actions
+        if ledger is not None and action_id is not None and self._proceed():
+            self.events += map(ActionResolved, ledger.settle(action_id))
+
+    def resolve_all(self) -> None:
+        """Report that the server waits for no action."""
         ledger = self._state.actions
         if ledger is not None and ledger.is_waiting and self._proceed():
-            self.events += map(ActionResolved, ledger.settle(action_id))
+            self.events += map(ActionResolved, ledger.settle_all())
 
     def mark_answered(self, action_id: str) -> None:
         """Take an action off the pending list with no event, since the caller answered it."""
@@ -418,11 +438,13 @@ class TurnBuilder:
         self.events.append(PartStarted(draft.index, draft.part))
 
     def _append_after_end(self, draft: Draft, text: str) -> None:
-        kind = draft.kind
-        if not issubclass(kind, Text | Reasoning | Refusal):
+        if draft.kind in (ToolCall, ServerToolCall):
             raise MalformedStream("arguments arrived for a call that had already ended")
-        self.deviate(f"a delta arrived for a {kind.__name__} that had already ended")
-        self.write(kind, text)
+        self.deviate(f"a delta arrived for a {draft.kind.__name__} that had already ended")
+        if draft.stands:  # More of what was retracted is void too.
+            if draft.sequel is None or not draft.sequel.is_open:
+                draft.sequel = self.open(draft.kind())
+            self.append(draft.sequel, text)
 
     def _without_changes_to_call(self, call: Draft, fields: dict[str, Any]) -> dict[str, Any]:
         """The client may be running an ended call already, so what names it is final."""

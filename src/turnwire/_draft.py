@@ -1,7 +1,8 @@
 """A part while it is being built."""
 
+import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 from ._events import ArgumentsDelta, ReasoningDelta, RefusalDelta, TextDelta
 from ._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
@@ -17,6 +18,12 @@ STREAMED: dict[type[Part], tuple[str, DeltaClass]] = {
     ServerToolCall: ("arguments", ArgumentsDelta),
 }
 """For each kind of part that grows: the field that grows, and the event that says so."""
+
+
+CHANGEABLE: dict[type[Part], set[str]] = {
+    kind: {field.name for field in dataclasses.fields(kind)} - {"arguments", "complete", "text"}
+    for kind in get_args(Part)
+}
 
 
 def streamed_text(part: Part) -> str:
@@ -42,6 +49,7 @@ class Draft:
         "index",
         "is_open",
         "kind",
+        "sequel",
         "stands",
     )
 
@@ -55,6 +63,7 @@ class Draft:
         self.buffer = bytearray()
         self.half = ""  # A high surrogate that waits for its partner in the next delta.
         self.correction: str | None = None  # A final text that has to wait for the ending.
+        self.sequel: Draft | None = None  # The part that took the text that came after the end.
         self._text = streamed_text(part)
         self._part = part
         self._changes: dict[str, Any] | None = None  # What `_part` does not show yet.
@@ -80,14 +89,14 @@ class Draft:
         text = self.text
         if self._changes is not None:
             part = object.__new__(self.kind)
-            fields = vars(part)
-            fields.update(vars(self._part), **self._changes)
+            values = vars(part)
+            values.update(vars(self._part), **self._changes)
             if self.kind in STREAMED:
-                fields[STREAMED[self.kind][0]] = text
+                values[STREAMED[self.kind][0]] = text
             if self._citations is not None:
-                fields["citations"] = tuple(self._citations)
+                values["citations"] = tuple(self._citations)
             if self._native is not None:
-                fields["raw"] = self._native(part)
+                values["raw"] = self._native(part)
             self._part, self._changes = part, None
         return self._part
 
@@ -121,6 +130,10 @@ class Draft:
         self._citations.append(citation)
         self.change({})
         return len(self._citations)
+
+    def final_text(self) -> str:
+        """The text, or the correction that waits to replace it."""
+        return self.text if self.correction is None else self.correction
 
     def set_text(self, text: str) -> None:
         """Replace all the text."""

@@ -26,10 +26,11 @@ class ActionLedger:
         self._pending.setdefault(action.id, []).append(len(self.seen))
         self.seen.append(action)
 
-    def settle(self, action_id: str | None) -> list[Action]:
-        """Stop waiting for the actions with this id, or for all, and return them."""
-        if action_id is not None:
-            return [self.seen[position] for position in self._pending.pop(action_id, ())]
+    def settle(self, action_id: str) -> list[Action]:
+        """Stop waiting for the actions with this id, and return them."""
+        return [self.seen[position] for position in self._pending.pop(action_id, ())]
+
+    def settle_all(self) -> list[Action]:
         settled = self.pending()
         self._pending.clear()
         return settled

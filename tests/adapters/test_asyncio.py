@@ -7,6 +7,7 @@ import pytest
 
 import turnwire as tw
 from tests.helpers import run_examples
+from turnwire import testing
 from turnwire.adapters.asyncio import EventStream
 from turnwire.dialects import NiuCore, OpenAIChat
 
@@ -168,6 +169,11 @@ def test_it_closes_only_a_generator_that_it_made():
             return await count_after_leaving(callers), await count_after_leaving(Body())
 
     assert run_cleanly(main) == (0, 1)
+
+
+def test_prepared_chunks_can_be_the_source():
+    events = EventStream(testing.as_async([START, END]), NiuCore())
+    assert run_cleanly(events.until_done).text == "Hello world"
 
 
 def test_a_negative_timeout_is_refused():

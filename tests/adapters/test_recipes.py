@@ -69,3 +69,17 @@ def test_one_selectors_loop_sweeps_many_watchdogs():
         )
     assert (type(silent.error), type(closed.error)) == (tw.IdleTimeout, tw.TruncatedStream)
     assert ([turn.text for turn in turns], events[-1][0]) == (texts, silent)
+
+
+def test_an_action_that_is_already_dead_is_not_answered(server, recipes):
+    server.play(testing.stream(NiuCore(), actions=[tw.PlanApproval(id="a")]))
+    assert (
+        recipes["chat_with_approvals"](server.url, {}, decide=None, post=None).status == "completed"
+    )
+
+
+def test_invalid_arguments_go_back_to_the_model(server, recipes):
+    server.play(testing.stream(Nodexa(), tool_calls=[tw.ToolCall(name="add", arguments="{a}")]))
+    server.play(testing.stream(Nodexa(), "Sorry"))
+    assert recipes["run_with_tools"](server.url, {}, tools={}).text == "Sorry"
+    assert server.requests[1][1]["input"][0]["output"].startswith("Invalid arguments")

@@ -66,3 +66,15 @@ def test_an_interrupt_or_a_callers_mistake_passes_through(problem):
     with pytest.raises(problem):
         events.until_done()
     assert (events.turn.status, events.turn.text) == ("interrupted", "Hello")
+
+
+def test_an_exception_in_the_block_is_the_cause_of_the_abort():
+    cause = KeyError()
+    with pytest.raises(KeyError), EventStream([START], NiuCore()) as events:
+        raise cause
+    assert events.turn.error.__cause__ is cause
+
+
+def test_a_whole_body_is_pointed_to_parse():
+    with pytest.raises(TypeError, match="use parse"):
+        EventStream(START + END, NiuCore())

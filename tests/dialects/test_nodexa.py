@@ -360,3 +360,8 @@ def test_handovers_that_differ_only_in_their_reason_stay_apart():
 def test_an_error_event_may_carry_the_errors_own_type():
     _, turn = strictly(frame("response.error", {"type": "server_error", "message": "No"}))
     assert (turn.status, turn.error.type) == ("failed", "server_error")
+
+
+def test_a_call_with_no_call_id_is_a_deviation():
+    _, turn = run(Nodexa(), CREATED, named(None, "{}"), completed())
+    assert turn.deviations == ["a function call has no call_id to answer with"]

@@ -91,8 +91,10 @@ class AsyncStream(BaseStream, ABC):
     async def __aenter__(self) -> Self:
         return self
 
-    async def __aexit__(self, problem_type: object, problem: object, traceback: object) -> None:
-        self._abandon()
+    async def __aexit__(
+        self, problem_type: object, problem: BaseException | None, traceback: object
+    ) -> None:
+        self._abandon(problem)
         await self._finish(drain=problem is None)
 
     async def _read_some(self) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Unpack
 
-from .._errors import IdleTimeout, TruncatedStream, TurnError
+from .._errors import Aborted, IdleTimeout, TruncatedStream, TurnError
 from .._events import Event
 from .._parser import Parser, ParserOptions
 from .._turn import Turn
@@ -17,6 +17,8 @@ READ_SIZE = 64 * 1024
 
 def read_method(source: object, *names: str) -> Callable[[], Any] | None:
     """The first of these methods that `source` has, set to read whatever bytes are at hand."""
+    if isinstance(source, bytes | bytearray | str):
+        raise TypeError("chunks must be a source of bytes; to read a whole body, use parse()")
     for name in names:
         if hasattr(source, name):
             return partial(getattr(source, name), READ_SIZE)
@@ -26,7 +28,7 @@ def read_method(source: object, *names: str) -> Callable[[], Any] | None:
 class BaseStream:
     def __init__(self, dialect: Dialect, **options: Unpack[ParserOptions]) -> None:
         self.parser = Parser(dialect, **options)
-        """The parser behind this stream, for `resolve` and `abort`."""
+        """The parser behind this stream, for `resolve`."""
         self._events: deque[Event] = deque()
         self._at_eof = False
         self._is_over = False  # The loop has been told how the turn ended.
@@ -50,7 +52,7 @@ class BaseStream:
         """End the turn for a failed read. Cancellation and the caller's mistakes pass through."""
         self._at_eof = True
         if not isinstance(problem, Exception) or isinstance(problem, TypeError):
-            self._abandon()
+            self._abandon(problem)
             raise problem
         error: TurnError
         if isinstance(problem, TimeoutError):
@@ -60,8 +62,11 @@ class BaseStream:
         error.__cause__ = problem
         self._events += self.parser.abort(error)
 
-    def _abandon(self) -> None:
-        self._events += self.parser.abort()
+    def _abandon(self, cause: BaseException | None) -> None:
+        if not self.parser.done:
+            error = Aborted("the caller stopped reading")
+            error.__cause__ = cause
+            self._events += self.parser.abort(error)
 
     def _raise_failure_once(self) -> None:
         """A loop that looks only at text must not take a failed turn for a whole one."""

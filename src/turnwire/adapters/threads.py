@@ -74,8 +74,10 @@ class EventStream(BaseStream):
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, problem_type: object, problem: object, traceback: object) -> None:
-        self._abandon()
+    def __exit__(
+        self, problem_type: object, problem: BaseException | None, traceback: object
+    ) -> None:
+        self._abandon(problem)
         if problem is None:
             self._drain()
 

@@ -147,7 +147,7 @@ def _describe_action(action: Action) -> str:
     if isinstance(action, ToolApproval):
         subject = ", ".join(tool.name or "?" for tool in action.tools)
     elif isinstance(action, OAuthRequired):
-        subject = action.plugin_name
+        subject = _words(action.plugin_name, action.provider_id and f"({action.provider_id})")
     answer = action.endpoint and f"-> POST {action.endpoint}"
     return _words("action required:", action.kind, action.id, subject, answer)
 

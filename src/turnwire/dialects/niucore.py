@@ -49,7 +49,7 @@ class _NiuCoreReader(Reader):
     @on("message.delta")
     def delta(self, payload: Fields) -> None:
         text = payload.delta("text")
-        self.builder.resolve()  # The turn goes on, so it no longer waits for an answer.
+        self.builder.resolve_all()  # The turn goes on, so it no longer waits for an answer.
         if payload.flag("replace"):
             self.builder.retract(self.builder.drafts(Text), "replaced")
         self.builder.write(Text, text)
@@ -78,7 +78,7 @@ class _NiuCoreReader(Reader):
 
     @on("message.error")
     def error(self, payload: Fields) -> None:
-        self.builder.resolve()
+        self.builder.resolve_all()
         self.builder.fail(self.server_error(payload))
 
     def server_error(self, payload: Fields) -> ServerError:
@@ -122,7 +122,7 @@ class _NiuCoreReader(Reader):
             anonymization=message.raw.get("anonymization"),
             metadata=message.raw.get("metadata"),
         )
-        builder.resolve()
+        builder.resolve_all()
         if message.raw.get("content") is None:
             builder.deviate(f"{message.event} has no content")
         else:

@@ -61,6 +61,8 @@ class _NodexaReader(ResponsesReader):
             if arguments := payload.content("arguments"):
                 self.builder.settle(self.draft(item), arguments)
             return
+        if item.place.call_id is None:
+            self.builder.deviate("a function call has no call_id to answer with")
         item.done = True
         whole = item.raw | payload.raw | {"type": "function_call"}
         for key in ("item_id", "output_index", "sequence_number", "status"):

@@ -88,6 +88,13 @@ class Fields:
             return value
         return str(value) if type(value) is int else self.string(key)
 
+    def required(self, key: str) -> str:
+        """An `identifier` without which the event means nothing."""
+        value = self.lenient().identifier(key)
+        if value is None:
+            raise MalformedStream(self._complaint(key, "a string"))
+        return value
+
     def as_text(self, key: str) -> str | None:
         """A string as it is, and any other value as JSON text."""
         value = self.raw.get(key)

@@ -2,7 +2,7 @@
 
 import random
 import re
-from collections.abc import Iterable
+from collections.abc import AsyncGenerator, Iterable
 from itertools import pairwise
 from typing import Literal, Unpack
 
@@ -32,6 +32,12 @@ def rechunk(
     else:
         raise ValueError(f'by must be "frames", "lines", "random" or a size, not {by!r}')
     return [chunk for start, end in pairwise([0, *cuts, len(wire)]) if (chunk := wire[start:end])]
+
+
+async def as_async(chunks: Iterable[bytes]) -> AsyncGenerator[bytes, None]:
+    """The same chunks, as a source for the asyncio and trio adapters."""
+    for chunk in chunks:
+        yield chunk
 
 
 def read(

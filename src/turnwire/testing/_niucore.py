@@ -2,9 +2,16 @@
 
 from dataclasses import asdict
 
-from .._actions import Action, AuthRequired, OAuthRequired, ToolApproval
+from .._actions import Action, AuthRequired, Elicitation, OAuthRequired, PlanApproval, ToolApproval
 from .._values import JSONObject, Usage
 from ._script import Frames, Script, present
+
+_KINDS = {
+    ToolApproval: "tool_approval",
+    PlanApproval: "plan_approval",
+    Elicitation: "elicitation",
+    AuthRequired: "auth_required",
+}
 
 
 def write_niucore(script: Script) -> Frames:
@@ -41,7 +48,8 @@ def write_niucore(script: Script) -> Frames:
 
 
 def _action(action: Action) -> JSONObject:
-    event = {"kind": action.kind, "action_id": action.id, "payload": action.payload or {}}
+    kind = action.kind or _KINDS.get(type(action), "other")
+    event = {"kind": kind, "action_id": action.id, "payload": action.payload or {}}
     if isinstance(action, ToolApproval) and action.tools:
         tools = [
             {"tool_use_id": tool.id, "name": tool.name, "server": tool.server, "input": tool.input}

@@ -28,6 +28,14 @@ _WRITERS: dict[type[Dialect], Callable[[Script], Frames]] = {
 }
 
 
+def frame(event: str | None, payload: object) -> bytes:
+    """One frame written out by hand. A string is sent as it is, and anything else as JSON."""
+    data = payload if isinstance(payload, str) else json.dumps(payload)
+    # Half a surrogate pair can only travel as a JSON escape.
+    data = data.encode("utf-8", "backslashreplace").decode()
+    return sse.encode(sse.Message(event or "message", data))
+
+
 def stream(
     dialect: Dialect,
     text: str | Sequence[str] = "",
@@ -61,9 +69,6 @@ def stream(
         data = payload if isinstance(payload, str) else (json.dumps if spaced else dump)(payload)
         if dialect.lane and dialect.lane.padded:
             data = data[:-1] + " " * rng.randrange(16) + "}"
-        # Half a surrogate pair can only travel as a JSON escape.
-        frames.append(
-            sse.encode(sse.Message(event, data.encode("utf-8", "backslashreplace").decode()))
-        )
+        frames.append(frame(event, data))
     wire = b"".join(frames)
     return wire.replace(b"\n", b"\r\n") if crlf else wire
