@@ -44,7 +44,8 @@ def load(text: str, *, allow_nan: bool = False) -> Any:
         raise ValueError(_TOO_DEEP) from None
     if end != len(text):
         raise json.JSONDecodeError("Extra data", text, end)
-    if end > 2 * MAX_DEPTH:
+    # Each level takes two characters. Counting brackets clears most of what is longer, cheaply.
+    if end > 2 * MAX_DEPTH and (end > 2000 or text.count("{") + text.count("[") > MAX_DEPTH):
         _check_depth(value)
     return value
 

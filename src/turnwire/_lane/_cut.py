@@ -37,7 +37,7 @@ def cut(frame: bytes, text: str, lane: Lane) -> tuple[tuple[bytes, ...], tuple[b
         if member.lastindex == 1:
             texts.append(member[1])
             spans.append((member.span(1), TEXT))
-        elif open_levels(frame[data_start : member.start()].decode("latin-1")) == 1:
+        elif _is_top_level(frame[data_start : member.start()]):
             is_string = member.lastindex == 2
             spans.append(
                 (member.span(2), _ANY_STRING) if is_string else (member.span(3), _ANY_INTEGER)
@@ -59,6 +59,11 @@ def cut(frame: bytes, text: str, lane: Lane) -> tuple[tuple[bytes, ...], tuple[b
     pieces.append(frame[position:])
     # An escape could disguise a key, or make a quote inside a string look like the start of one.
     return None if ord("\\") in b"".join(pieces) else (tuple(pieces), tuple(holes))
+
+
+def _is_top_level(before: bytes) -> bool:
+    """Whether the key that follows `before` belongs to the outermost object."""
+    return before.count(b"{") == 1 or open_levels(before.decode("latin-1")) == 1
 
 
 @lru_cache(maxsize=64)

@@ -154,7 +154,7 @@ class _AnthropicReader(Reader):
         return message | {"usage": turn.usage.raw} if turn.usage else message
 
     def _open(self, block: Fields) -> Draft:
-        builder, raw = self.builder, block.compact()
+        builder, raw = self.builder, block.raw if self._blocks else block.compact()
         block_type = block.string("type") or ""
         match block_type:
             case "text":

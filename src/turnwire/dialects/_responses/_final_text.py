@@ -1,5 +1,7 @@
 """Making the streamed text agree with the final output, message by message."""
 
+from collections import deque
+
 from ..._parts import Refusal, Text
 from ...seam import Fields, TurnBuilder
 from ._output import citations_of, refusals_of, texts_of
@@ -11,9 +13,8 @@ class FinalText:
 
     def __init__(self, builder: TurnBuilder, output_text: str, messages: list[Fields]) -> None:
         self._builder = builder
-        self._final = output_text or "".join(
-            [text for message in messages for text, _ in texts_of(message)]
-        )
+        self._texts = deque(map(texts_of, messages))
+        self._final = output_text or "".join([text for texts in self._texts for text, _ in texts])
         self._missing = builder.keep_matching_text(self._final) if self._final else ""
         self._position = self._written = 0
         self._by_span = {}
@@ -27,9 +28,10 @@ class FinalText:
         self._missing_refusal = refusal[len(streamed) :] if refusal.startswith(streamed) else ""
 
     def place(self, message: Fields) -> None:
+        """Call this for each of the messages, in order."""
         builder = self._builder
         builder.describe(role=message.string("role"))
-        for text, content in texts_of(message):
+        for text, content in self._texts.popleft():
             if not text or not self._final.startswith(text, self._position):
                 continue
             start, end = self._position, self._position + len(text)

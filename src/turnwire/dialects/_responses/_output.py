@@ -143,6 +143,8 @@ def _read_contents(
     kind: type[Text | Refusal],
     contents: list[tuple[str, Fields]],
 ) -> None:
+    if not contents and not item.drafts:
+        return
     drafts = [draft for draft in item.drafts.values() if draft.kind is kind]
     last = len(drafts) - 1
     if len(drafts) > len(contents) > 0 and _joined(contents) == "".join([d.text for d in drafts]):

@@ -4,9 +4,9 @@ from typing import ClassVar
 
 from ..._parts import Refusal, Text
 from ..._values import JSONObject, TurnStatus, Usage
-from ...seam import Draft, Fields, Reader, TurnBuilder, load_json_or, on
+from ...seam import Draft, Fields, Reader, TurnBuilder, on
 from . import _output
-from ._final_text import FinalText
+from ._final_output import FinalOutput
 from ._items import Item, Items, Place
 
 _ENDINGS = {
@@ -63,7 +63,7 @@ class ResponsesReader(Reader):
             if item.done:
                 self.builder.deviate("an item was added after it was done")
             else:
-                fields.raw = fields.compact()
+                fields.raw = fields.raw if item.number else fields.compact()
                 self.read_item(item, fields)
 
     @on("response.output_item.done")
@@ -90,7 +90,8 @@ class ResponsesReader(Reader):
         status = response.string("status")
         if payload.event != "response.completed":
             status = payload.event.removeprefix("response.")
-        self._read_output(response, is_whole=status not in ("failed", "incomplete", "cancelled"))
+        is_whole = status not in ("failed", "incomplete", "cancelled")
+        FinalOutput(builder, self.items, self.place_of, self.read_item).read(response, is_whole)
         builder.usage(_usage(response.object("usage")))
         self.final = response.raw or None
         if status == "failed":
@@ -132,13 +133,11 @@ class ResponsesReader(Reader):
             }
 
     def describe(self, response: Fields) -> None:
-        conversation = response.lenient()
         self.builder.describe(
             id=response.identifier("id"),
             model=response.string("model"),
             created_at=response.time("created_at"),
-            conversation_id=conversation.string("conversation")
-            or conversation.object("conversation").string("id"),
+            conversation_id=_conversation_id(response) if "conversation" in response.raw else None,
             metadata=response.raw.get("metadata") or None,
         )
 
@@ -198,53 +197,10 @@ class ResponsesReader(Reader):
             return None
         return Place(item_type, item_id, call_id, payload.integer("output_index"))
 
-    def _read_output(self, response: Fields, *, is_whole: bool) -> None:
-        """Fill in what was not streamed, in the order of the output, and duplicate nothing."""
-        output = response.objects("output", vital=True)
-        places = [self.place_of(fields) for fields in output]
-        messages = [fields for fields in output if fields.raw.get("type") == "message"]
-        text = FinalText(self.builder, response.content("output_text"), messages)
-        reasoning = [fields for fields in output if fields.raw.get("type") == "reasoning"]
-        # Deltas with no id run all the reasoning together, so it too is compared as a whole.
-        has_all_reasoning = bool(reasoning) and self.builder.turn.reasoning.startswith(
-            "".join(map(_output.reasoning_of, reasoning))
-        )
 
-        requests = set()
-        for fields, place, item in zip(output, places, self.items.pair(places), strict=True):
-            if place.type == "message":
-                text.place(fields)
-                continue
-            if place.type in _output.CALL_TYPES:
-                request = fields.string("name"), fields.content(_output.CALL_TYPES[place.type])
-                if item is None and place.call_id and (place.call_id, request) in requests:
-                    continue  # The output lists one call twice.
-                requests.add((place.call_id, request))
-                if item is not None and _is_another_call(item, place, *request):
-                    item = None
-            is_known_reasoning = place.type == "reasoning" and has_all_reasoning
-            if item is None and is_known_reasoning and _output.reasoning_of(fields):
-                continue
-            item = item or self.items.create(place)
-            if not item.done:
-                item.place = place._replace(output_index=item.place.output_index)
-            # In an answer that was cut, only the item's own word shows that it is whole.
-            item.done |= is_whole or fields.raw.get("status") == "completed"
-            if is_known_reasoning:
-                _output.read_item(self.builder, item, fields, with_text=False)
-            else:
-                self.read_item(item, fields)
-        text.finish()
-
-
-def _is_another_call(item: Item, place: Place, name: str | None, arguments: str) -> bool:
-    """Under a new call id, only the same item id or the same request marks a streamed call."""
-    if not item.has_other_call_id(place) or item.has_id(place):
-        return False
-    call = item.drafts.get(None)
-    if call is None or call.get("name") != name:
-        return True
-    return bool(load_json_or(call.text, call.text) != load_json_or(arguments, arguments))
+def _conversation_id(response: Fields) -> str | None:
+    response = response.lenient()
+    return response.string("conversation") or response.object("conversation").string("id")
 
 
 def _usage(usage: Fields) -> Usage:
