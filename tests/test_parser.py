@@ -238,3 +238,8 @@ def test_a_watchdog_expires_unless_it_is_touched():
     assert not tw.Watchdog(None, now=0).expired(1e300)
     with pytest.raises(ValueError, match="at least 0"):
         tw.Watchdog(-1, now=0)
+
+
+def test_a_last_message_without_its_blank_line_is_checked_like_any_other():
+    _, turn = run(NiuCore(), START, frame("message.delta", {"text": 7}).rstrip())
+    assert type(turn.error) is tw.MalformedStream

@@ -99,26 +99,24 @@ class Parser(Inlet):
 
     def feed_message(self, message: MessageLike | Comment) -> list[Event]:
         """Read a message that the host has framed: anything with `event` and `data` strings."""
-        is_comment = isinstance(message, Comment)
-        event, data = (
-            ("", message.text)
-            if isinstance(message, Comment)
-            else (message.event or "message", message.data)
-        )
+        if isinstance(message, Comment):
+            event, data = "", message.text
+        else:
+            event, data = message.event or "message", message.data
         if not isinstance(event, str) or not isinstance(data, str):
             raise TypeError("a message's event and data must be str")
         if self._builder.done:
             return []
         encoded = data.encode("utf-8", "surrogatepass")
         if self._http_error_status is not None:
-            return self._read(b"" if is_comment else encoded + b"\n")
+            return self._read(encoded + b"\n" if event else b"")
         self._skeleton = None
         try:
             self._count_message(event, encoded)
-            if is_comment:
-                self._builder.heartbeat(comment=data)
-            else:
+            if event:
                 self._reader.read(event, data)
+            else:
+                self._builder.heartbeat(comment=data)
         except StreamError as error:
             self._fail(error)
         return self._take_events()

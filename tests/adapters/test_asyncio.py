@@ -179,3 +179,10 @@ def test_prepared_chunks_can_be_the_source():
 def test_a_negative_timeout_is_refused():
     with pytest.raises(ValueError, match="negative"):
         EventStream(None, NiuCore(), idle_timeout=-1)
+
+
+def test_the_loops_iterator_is_itself_iterable():
+    async def main():
+        return [event async for event in aiter(EventStream(source(START, END), NiuCore()))]
+
+    assert run_cleanly(main)[-1].status == "completed"

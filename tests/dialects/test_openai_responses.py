@@ -409,3 +409,14 @@ def test_queued_may_come_before_created():
         OpenAIResponses(), event("queued", response={}), CREATED, completed(), strict=True
     )
     assert turn.status == "completed"
+
+
+def test_a_final_call_to_another_tool_is_another_call():
+    _, turn = strictly(done(call("a", "{}")), completed(call("b", "{}", "other")))
+    assert [each.name for each in turn.tool_calls] == ["f", "other"]
+
+
+def test_an_item_that_turns_out_to_be_hosted_keeps_its_latest_form():
+    item = {"type": "tool_search_call", "id": "t", "arguments": {}}
+    _, turn = strictly(added(item), done(item | {"execution": "server"}), completed())
+    assert (turn.parts[0].raw["execution"], turn.status) == ("server", "completed")

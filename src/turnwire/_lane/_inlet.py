@@ -1,5 +1,7 @@
 """The lane for a read that is exactly one frame, as most are on a live connection."""
 
+from abc import ABC, abstractmethod
+
 from .._events import Event
 from .._json import scan_string
 from ..sse._framer import as_bytes
@@ -8,7 +10,7 @@ from ._skeleton import Skeleton
 _new = object.__new__
 
 
-class Inlet:
+class Inlet(ABC):
     """The base of `Parser`. `feed` is one flat method, since a call would add a tenth to it."""
 
     __slots__ = ("_allowance", "_skeleton")
@@ -18,8 +20,9 @@ class Inlet:
     """The bytes that `feed` may take without `_read`. It is 0 in mid-frame, and within both size
     limits, so one comparison stands for three checks."""
 
+    @abstractmethod
     def _read(self, data: bytes) -> list[Event]:
-        raise NotImplementedError
+        """Take any read that `feed` does not."""
 
     def feed(self, data: bytes | bytearray | memoryview) -> list[Event]:
         """Read any piece of the decompressed body, and return the events that it completes."""
