@@ -38,19 +38,31 @@ def report(rounds: int, deltas: int) -> None:
         yield row("Lane off, the same", partial(_against_peers, _without_lane))
         yield row("One 10 MB event in 16 KiB reads, the same", _large_event)
         yield row("`feed_message`, per message", _feed_message)
-        if find_spec("httpx_sse"):
-            yield row("`threads`, against httpx-sse + `json`", _threads)
-            yield row("`asyncio`, the same", partial(_async, asyncio_adapter, _run_in_asyncio))
-        if find_spec("httpx_sse") and find_spec("trio"):
-            import trio
-
-            from turnwire.adapters import trio as trio_adapter
-
-            yield row("`trio`, the same", partial(_async, trio_adapter, trio.run))
+        for name, measure in _adapters().items():
+            yield row(f"`{name}`, against httpx-sse + `json`", measure)
+            yield row(f"`{name}`, the same in 1,400-byte reads", partial(_in_packets, measure))
         yield row("First stream of a process, 200 deltas", _cold)
         yield row("The command, start to exit", _command)
 
     print_table([f"Interface ({deltas:,} deltas)", *DIALECTS], rows())
+
+
+def _adapters() -> dict[str, Callable[[Stream, int], str]]:
+    if not find_spec("httpx_sse"):
+        return {}
+    adapters = {"threads": _threads, "asyncio": partial(_async, asyncio_adapter, _run_in_asyncio)}
+    if find_spec("trio"):
+        import trio
+
+        from turnwire.adapters import trio as trio_adapter
+
+        adapters["trio"] = partial(_async, trio_adapter, trio.run)
+    return adapters
+
+
+def _in_packets(measure: Callable[[Stream, int], str], stream: Stream, rounds: int) -> str:
+    packets = testing.rechunk(b"".join(stream.chunks), 1400)
+    return measure(Stream(stream.dialect, packets, stream.content), rounds)
 
 
 def _against_peers(read: Callable[[Stream], None], stream: Stream, rounds: int) -> str:

@@ -1,5 +1,7 @@
 """Read streamed AI answers: SSE bytes go in, typed events and the accumulated turn come out."""
 
+from typing import TYPE_CHECKING
+
 from ._actions import (
     Action,
     AuthRequired,
@@ -46,7 +48,6 @@ from ._events import (
 from ._parser import Parser, ParserOptions, parse
 from ._parts import Handover, OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from ._plain import to_dict
-from ._preview import ArgumentsPreview
 from ._turn import Turn
 from ._values import Limits, Source, Step, ToolUse, TurnStatus, Usage
 from ._watchdog import Watchdog
@@ -113,3 +114,15 @@ __all__ = [
     "parse",
     "to_dict",
 ]
+
+if TYPE_CHECKING:
+    from ._preview import ArgumentsPreview
+else:
+
+    def __getattr__(name: str) -> type:
+        """The preview is opt-in, so only those who name it pay for compiling its patterns."""
+        if name != "ArgumentsPreview":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from ._preview import ArgumentsPreview
+
+        return ArgumentsPreview

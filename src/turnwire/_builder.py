@@ -38,7 +38,7 @@ from ._events import (
 )
 from ._ledger import ActionLedger
 from ._parts import Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
-from ._state import TurnState
+from ._state import RawSource, TurnState
 from ._text import encodable, excerpt
 from ._turn import Turn
 from ._usage import merge_usage
@@ -135,9 +135,9 @@ class TurnBuilder:
                 if value is not None and value != "":
                     setattr(self._state, name, value)
 
-    def assemble_raw_with(self, assemble: Callable[[], Any]) -> None:
-        """Name the function that gives `turn.raw`. It is last called at the ending."""
-        self._state.assemble_raw = assemble
+    def take_raw_from(self, source: RawSource) -> None:
+        """Name whose `raw()` gives `turn.raw`. It is last called at the ending."""
+        self._state.raw_source = source
 
     def deviate(self, what: str) -> None:
         """Note a departure from the protocol that loses nothing. When strict, it is fatal."""
@@ -480,5 +480,5 @@ class TurnBuilder:
         state = self._state
         self.done = True
         state.status = ending.status
-        state.raw, state.assemble_raw = state.current_raw(), None
+        state.raw, state.raw_source = state.current_raw(), None
         self.events.append(ending)

@@ -74,7 +74,7 @@ class Parser(Inlet):
             limits, strict=strict, advice_if_interrupted=dialect.advice_if_interrupted
         )
         self._reader = dialect.reader(self._builder)
-        self._builder.assemble_raw_with(self._reader.raw)
+        self._builder.take_raw_from(self._reader)
         self._framer = Framer(limits.max_event_size)
         self._interpreter = Interpreter()
         self._learner = Learner(dialect.lane) if lane and dialect.lane else None

@@ -1,10 +1,9 @@
 """What is known of a turn: `TurnBuilder` writes it and `Turn` shows it."""
 
 from bisect import bisect_left
-from collections.abc import Callable
 from datetime import datetime
 from operator import attrgetter
-from typing import Any
+from typing import Any, Protocol
 
 from ._draft import Draft
 from ._errors import TurnError
@@ -16,10 +15,14 @@ _by_index = attrgetter("index")
 _text_of = attrgetter("text")
 
 
+class RawSource(Protocol):
+    def raw(self) -> Any: ...
+
+
 class TurnState:
     __slots__ = (
-        "actions", "anonymization", "assemble_raw", "conversation_id", "created_at", "deviations",
-        "drafts", "error", "finish_reason", "id", "metadata", "model", "provider", "raw",
+        "actions", "anonymization", "conversation_id", "created_at", "deviations", "drafts",
+        "error", "finish_reason", "id", "metadata", "model", "provider", "raw", "raw_source",
         "request_id", "role", "sources", "status", "steps", "tools_requested", "usage",
     )  # fmt: skip
 
@@ -41,7 +44,7 @@ class TurnState:
         self.error: TurnError | None = None
         self.deviations: tuple[str, ...] = ()
         self.raw: Any = None
-        self.assemble_raw: Callable[[], Any] | None = None
+        self.raw_source: RawSource | None = None
         # By kind, so that reading or retracting one kind costs nothing for the others.
         self.drafts: dict[type[Part], list[Draft]] = {}
         # Most turns have neither of these, and an open stream should be small.
@@ -69,8 +72,8 @@ class TurnState:
         del drafts[bisect_left(drafts, draft.index, key=_by_index)]
 
     def current_raw(self) -> Any:
-        return self.assemble_raw() if self.assemble_raw else self.raw
+        return self.raw_source.raw() if self.raw_source else self.raw
 
     def __getstate__(self) -> tuple[None, dict[str, Any]]:
         slots = {name: getattr(self, name) for name in self.__slots__}
-        return None, slots | {"raw": self.current_raw(), "assemble_raw": None}
+        return None, slots | {"raw": self.current_raw(), "raw_source": None}

@@ -1,6 +1,5 @@
 """Whole frames to messages: "Interpreting an event stream", WHATWG HTML 9.2.6."""
 
-from contextlib import suppress
 from io import BytesIO
 
 from ._items import Comment, Message
@@ -50,8 +49,10 @@ class Interpreter:
                 elif field == "id" and "\0" not in value:
                     self.last_event_id = value
                 elif field == "retry" and value.isascii() and value.isdigit():
-                    with suppress(ValueError):  # More digits than the interpreter will convert.
+                    try:
                         self.retry = int(value)
+                    except ValueError:  # More digits than the interpreter will convert.
+                        continue
                 elif not field:
                     items.append(Comment(value))
         return items
