@@ -49,12 +49,12 @@ class Inlet(ABC):
                 fullmatch = skeleton.fullmatch  # Quicker to call from a local.
                 if (match := fullmatch(rest)) is None:
                     return self._read(data)
-                groups = match.groups()
-                if skeleton.pins:
-                    for group, pin in skeleton.pins:
-                        if groups[group] != pin:
-                            return self._read(data)
-                encoded = groups[skeleton.text_group]
+                if skeleton.after is None:
+                    encoded = match[1]
+                else:
+                    before, encoded, after = match.groups()
+                    if before != skeleton.before or after != skeleton.after:
+                        return self._read(data)
                 text = encoded.decode()
                 if "\\" in text:
                     text = scan_string(text + '"', 0)[0]

@@ -12,7 +12,7 @@ from ._cut import TEXT
 # Swallows everything from the first misfit on, so that no match can begin in mid-frame.
 _OR_ALL_THE_REST = rb"|(.+)"
 _MAX_LITERAL_SIZE = 40
-_has_digit = re.compile(rb"[0-9]").search
+_NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _new = object.__new__
 
 
@@ -20,34 +20,22 @@ class Shape:
     """A compiled frame. Compiling costs what hundreds of frames save, so streams share these.
 
     A piece that is given only by its length is a pin: the pattern skips and captures it, and the
-    stream compares it with its own.
+    stream compares it with its own. So a stream's ids need no pattern of their own.
     """
 
-    __slots__ = ("fullmatch", "holes", "is_new", "pin_groups", "split", "text_group", "width")
+    __slots__ = ("fullmatch", "holes", "is_new", "split")
 
     def __init__(self, pieces: tuple[bytes | int, ...], holes: tuple[bytes, ...]) -> None:
-        self.holes = holes
-        """What follows each piece."""
-        source = b""
-        self.pin_groups: list[int] = []
-        self.width = 0
-        for piece, hole in zip(pieces, holes, strict=True):
-            if isinstance(piece, int):
-                self.pin_groups.append(self.width)
-                self.width += 1
-                source += b"(.{%d})" % piece + hole
-            else:
-                source += re.escape(piece) + hole
-            if hole == TEXT:
-                self.text_group = self.width
-                self.width += 1
+        source = b"".join(
+            (b"(.{%d})" % piece if isinstance(piece, int) else re.escape(piece)) + hole
+            for piece, hole in zip(pieces, holes, strict=True)
+        )
         pattern = re.compile(source, re.DOTALL)
         self.fullmatch, self.split = pattern.fullmatch, pattern.split
+        self.holes = holes
+        """What follows each piece."""
         self.is_new = True
 
-
-Pins = tuple[tuple[int, bytes], ...]
-"""For each pin, its group and what that must hold."""
 
 _shape = lru_cache(maxsize=512)(Shape)
 
@@ -55,22 +43,24 @@ _shape = lru_cache(maxsize=512)(Shape)
 class Skeleton:
     """A frame with its holes cut out, and the part that its text went to.
 
-    `Inlet.feed` applies it to a read that is exactly one frame; `run` does the rest.
+    `Inlet.feed` applies it to a read that is exactly one frame; `run` does the rest. After its
+    `head`, a frame has either no pins or two: `before` the text, and `after` it.
     """
 
     __slots__ = (
         "_pieces",
-        "_run_form",
+        "_pinned",
+        "_run_shape",
         "_shape",
+        "after",
+        "before",
         "buffer",
         "compiled",
         "delta_class",
         "fullmatch",
         "head",
         "index",
-        "pins",
         "tail",
-        "text_group",
         "used",
     )
 
@@ -79,41 +69,49 @@ class Skeleton:
     ) -> None:
         self.used = self.compiled = False
         self._pieces = pieces
-        self._run_form: tuple[Shape, Pins] | None = None
+        self._pinned = pinned = _choose_pins(pieces, holes.index(TEXT) + 1)
+        self._run_shape: Shape | None = None
         if crlf:  # `run` gets frames with their line ends made LF, but a read comes as it is.
             pieces = [piece.replace(b"\n", b"\r\n") for piece in pieces]
         self.head = pieces[0]
         self.tail = pieces[1] if len(holes) == 1 else None
-        shape, self.pins = self._form([b"", *pieces[1:]], (*holes, b""))
-        self._shape = shape
-        self.fullmatch, self.text_group = shape.fullmatch, shape.text_group
+        rest = [b"", *pieces[1:]]
+        self.before = rest[pinned[0]] if pinned else None
+        self.after = rest[pinned[1]] if pinned else None
+        self._shape = self._shape_of(rest, pinned, (*holes, b""))
+        self.fullmatch = self._shape.fullmatch
         self.index = draft.index
         self.buffer = draft.buffer
         self.delta_class = STREAMED[draft.kind][1]
 
     def run(self, frames: bytes, start: int, events: list[Event]) -> int:
         """Take the frames that fit, from `start` on, and return where they end."""
-        if not frames.startswith(self._pieces[0], start):
+        pieces = self._pieces
+        if not frames.startswith(pieces[0], start):
             return start
-        if self._run_form is None:
-            self._run_form = self._form(self._pieces, (*self._shape.holes[:-1], _OR_ALL_THE_REST))
-        shape, pins = self._run_form
-        # One flat list. For each frame: an empty gap, its groups, and the misfits' group.
-        found = shape.split(frames[start:])
-        step = shape.width + 2
+        pinned = self._pinned if 0 in self._pinned else (0, *self._pinned)
+        if self._run_shape is None:
+            holes = (*self._shape.holes[:-1], _OR_ALL_THE_REST)
+            self._run_shape = self._shape_of(pieces, pinned, holes)
+        split = self._run_shape.split
+        # One flat list. For each frame: an empty gap, its pins with the text before any `after`,
+        # and the misfits' group.
+        found = split(frames[start:])
+        step = len(pinned) + 3
+        text_column = len(pinned) if self._pinned else 2
         misfits = found[-2] or b""
         count = matched = len(found) // step - bool(misfits)
-        for group, pin in pins:
-            column = found[1 + group : count * step : step]
-            if column.count(pin) != count:
-                count = [piece == pin for piece in column].index(False)
+        for column, position in enumerate(pinned, 1):
+            pins = found[column + (column >= text_column) : count * step : step]
+            if pins.count(pieces[position]) != count:
+                count = [pin == pieces[position] for pin in pins].index(False)
         if not count:
             return start
         if count < matched:
-            misfits = shape.split(frames[start:], count)[-1]
+            misfits = split(frames[start:], count)[-1]
 
         # Joined into one JSON array, all the strings are unescaped by a single call into C.
-        strings = b'","'.join(found[1 + shape.text_group : count * step : step])
+        strings = b'","'.join(found[text_column : count * step : step])
         texts, _ = scan_strictly(f'["{strings.decode("utf-8", "replace")}"]', 0)
         self.buffer += "".join(texts).encode()
         self.used = True
@@ -125,17 +123,25 @@ class Skeleton:
             events.append(delta)
         return len(frames) - len(misfits)
 
-    def _form(self, pieces: Sequence[bytes], holes: tuple[bytes, ...]) -> tuple[Shape, Pins]:
-        key: list[bytes | int] = []
-        pinned = []
-        for piece in pieces:
-            # A digit suggests an id. And a long piece is quicker to compare than to match.
-            if len(piece) > _MAX_LITERAL_SIZE or _has_digit(piece):
-                key.append(len(piece))
-                pinned.append(piece)
-            else:
-                key.append(piece)
+    def _shape_of(
+        self, pieces: Sequence[bytes], pinned: tuple[int, ...], holes: tuple[bytes, ...]
+    ) -> Shape:
+        key: list[bytes | int] = [*pieces]
+        for position in pinned:
+            key[position] = len(pieces[position])
         shape = _shape(tuple(key), holes)
         if shape.is_new:
             shape.is_new, self.compiled = False, True
-        return shape, tuple(zip(shape.pin_groups, pinned, strict=True)) if pinned else ()
+        return shape
+
+
+def _choose_pins(pieces: Sequence[bytes], after_text: int) -> tuple[int, ...]:
+    """On each side of the text, the position of the piece that most deserves to be a pin."""
+    best, worth = [0, after_text], [0, 0]
+    for position in range(1, len(pieces)):
+        piece, side = pieces[position], position >= after_text
+        # Digits suggest an id. And a long piece is quicker to compare than to match.
+        value = 2 * len(piece.translate(None, _NOT_DIGITS)) + (len(piece) > _MAX_LITERAL_SIZE)
+        if value > worth[side]:
+            best[side], worth[side] = position, value
+    return tuple(best) if any(worth) else ()
