@@ -111,7 +111,7 @@ class Table:
         ours = f"import turnwire; from turnwire.dialects import {dialect}"
         pairs = [
             (seconds_in_new_process(ours), seconds_in_new_process("import openai"))
-            for _ in range(4)
+            for _ in range(8)
         ]
         return min(theirs for _, theirs in pairs) / min(mine for mine, _ in pairs)
 

@@ -210,7 +210,7 @@ class Parser(Inlet):
                 start = self._skeleton.run(frames, start, builder.events)
                 if start == end or frames[start] == _LF:
                     continue
-            # Line by line, since a search for one byte is ten times faster than one for two.
+            # Line by line, since a search for one byte is far faster than one for two.
             stop = frames.index(_LF, start) + 1
             while frames[stop] != _LF:
                 stop = frames.index(_LF, stop) + 1

@@ -41,7 +41,7 @@ class Fields:
         self.event = event
         """The name of the event that carried it."""
         self.source = source
-        """For a whole payload, its JSON text: a fifth of the size of `raw`, if it must be kept."""
+        """For a whole payload, its JSON text: much smaller than `raw`, if it must be kept."""
         self._deviate = deviate
 
     def __bool__(self) -> bool:
