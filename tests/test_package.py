@@ -92,7 +92,7 @@ def test_built_in_dialects_use_only_public_names():
 def test_the_core_names_no_vendor():
     for path in PACKAGE.rglob("*.py"):
         if LAYER_OF[path.relative_to(PACKAGE).parts[0].removesuffix(".py")] < LAYER_OF["dialects"]:
-            source = path.read_text(encoding="utf-8").lower().replace("such as niucore()", "")
+            source = path.read_text(encoding="utf-8").lower()
             assert not any(
                 name in source for name in ("niucore", "nodexa", "openai", "anthropic")
             ), path

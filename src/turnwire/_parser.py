@@ -69,7 +69,7 @@ class Parser(Inlet):
         lane: bool = True,
     ) -> None:
         if not isinstance(dialect, Dialect):
-            raise TypeError(f"dialect must be an instance, such as NiuCore(), not {dialect!r}")
+            raise TypeError(f"expected an instance of a dialect class, not {dialect!r}")
         self._builder = TurnBuilder(
             limits, strict=strict, advice_if_interrupted=dialect.advice_if_interrupted
         )

@@ -67,6 +67,7 @@ def test_one_chunk_can_hold_everything():
         ([], "interrupted", 0),
         ([finish(), b'data: {"usage": {"pro'], "interrupted", 0),
         ([finish(), b": bye"], "completed", 0),
+        ([finish(3), DONE], "completed", 2),
         ([finish("eos"), DONE], "completed", 0),
         ([finish("length"), finish("stop"), DONE], "incomplete", 0),
         ([finish("content_filter"), DONE], "incomplete", 0),
@@ -291,7 +292,6 @@ def test_a_whole_message_after_the_deltas_is_not_repeated():
         chunk(reasoning_content=[1]),
         chunk({"delta": "x"}),
         chunk(tool_calls=[5]),
-        finish(3),
     ],
 )
 def test_what_would_corrupt_the_answer_is_fatal(bad):

@@ -118,9 +118,7 @@ class _AnthropicReader(Reader):
     @on("message_delta")
     def message_delta(self, payload: Fields) -> None:
         delta = payload.object("delta", vital=True)  # It says whether the answer was cut.
-        self.builder.describe(
-            finish_reason=delta.content("stop_reason") and delta.string("stop_reason")
-        )
+        self.builder.describe(finish_reason=delta.string("stop_reason"))
         for key, value in (payload.raw | delta.raw).items():
             if value is not None and key not in ("type", "delta", "usage", "content"):
                 self._revisions[key] = value

@@ -1,18 +1,16 @@
 """Reading chunks. Every field is optional, and blank or null never overwrites a value."""
 
-from typing import Any
-
 from ..._errors import ServerError, TruncatedStream
 from ..._parts import OpaquePart, Reasoning, Refusal, Text, ToolCall
 from ..._values import JSONObject, TurnStatus, Usage
 from ...seam import DONE, Fields, Reader, TurnBuilder, on
 from ._calls import Calls
-from ._fold import fold, folded
+from ._completion import Completion
 
 _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
 _REASONING_KEYS = ("reasoning_content", "reasoning")
-_NOT_IN_COMPLETION = frozenset(["choices", "created", "object", "obfuscation", "usage"])
+
 # Compatible servers have words of their own. One with none of these stems is a normal stop.
 _ENDINGS = (
     (TurnStatus.FAILED, ("error",)),
@@ -38,12 +36,7 @@ class ChatReader(Reader):
         self._index = choice
         self._calls = Calls(builder)
         self._status = TurnStatus.COMPLETED
-        # The fields of each level of the completion that no part holds.
-        self._completion: JSONObject = {}
-        self._choice: JSONObject = {}
-        self._message: JSONObject = {}
-        self._reasoning_keys: tuple[str, ...] = ()  # Where the reasoning came.
-        self._thinking: JSONObject | None = None  # Set once `content` has come as a list.
+        self._completion = Completion(builder)
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         if "choices" in payload:
@@ -59,7 +52,7 @@ class ChatReader(Reader):
             self.builder.unknown(chunk.event, chunk.raw)
             return
         choices = chunk.objects("choices", vital=True)
-        self._read_completion(chunk, has_choices=bool(choices))
+        self._read_envelope(chunk, has_choices=bool(choices))
         is_followed = not choices
         for choice in choices:
             if (choice.integer("index") or 0) == self._index:
@@ -89,46 +82,25 @@ class ChatReader(Reader):
             self._end()
 
     def raw(self) -> JSONObject | None:
-        turn = self.builder.turn
-        if not self.builder.started:
-            return None
-        choice = {"index": self._index, "message": self._assemble_message()} | folded(self._choice)
-        choice["finish_reason"] = turn.finish_reason
-        usage = {"usage": turn.usage.raw} if turn.usage else {}
-        return self._completion | {"object": "chat.completion", "choices": [choice]} | usage
+        is_started = self.builder.started
+        return self._completion.whole(self._index, self._calls.legacy) if is_started else None
 
-    def _read_completion(self, chunk: Fields, *, has_choices: bool) -> None:
-        builder, completion = self.builder, self._completion
-        for key, value in chunk.raw.items():
-            if key in _NOT_IN_COMPLETION or (known := completion.get(key, ...)) == value:
-                continue
-            if known is ... or (value not in (None, "", [], {}) and not (key == "id" and known)):
-                is_mergeable = (
-                    isinstance(known, dict) and isinstance(value, dict) and len(known) < 100
-                )
-                completion[key] = known | value if is_mergeable else value
-                builder.repeatable = False
-                if key == "id":
-                    builder.describe(id=chunk.identifier(key))
-                elif key == "model":
-                    builder.describe(model=chunk.string(key))
-                elif key == "provider":
-                    builder.describe(provider=chunk.lenient().string(key))
+    def _read_envelope(self, chunk: Fields, *, has_choices: bool) -> None:
+        builder = self.builder
+        if changed := self._completion.keep_chunk(chunk.raw):
+            builder.repeatable = False
+            builder.describe(
+                id=chunk.identifier("id") if "id" in changed else None,
+                model=chunk.string("model"),
+                provider=chunk.lenient().string("provider"),
+            )
         # Azure opens with a chunk that has only filter results, and blanks for the id and model.
         if not builder.started and (has_choices or chunk.raw.get("id") or chunk.raw.get("usage")):
-            if "created" in chunk.raw:
-                completion["created"] = chunk.raw["created"]
-            self._completion = Fields(completion).compact()
+            self._completion.keep_opening(chunk.raw)
             builder.start(created_at=chunk.lenient().time("created"))
 
     def _read_choice(self, choice: Fields) -> None:
-        for key, value in choice.raw.items():
-            if key in ("index", "delta", "finish_reason", "message", "text"):
-                continue
-            if key == "logprobs" or isinstance(value, list):
-                self._fold(self._choice, key, value)
-            elif value or key not in self._choice:
-                self._choice[key] = value
+        self._completion.keep_choice(choice.raw)
         if choice.raw.get("delta") is not None:
             self._read_delta(choice.object("delta", vital=True))
         else:  # A few servers send bare text in place of deltas,
@@ -137,8 +109,8 @@ class ChatReader(Reader):
             self._has_parts = bool(self.builder.drafts())
             if not self._has_parts:
                 self._read_delta(choice.object("message", vital=True))
-        if choice.raw.get("finish_reason") and self._status is TurnStatus.COMPLETED:
-            reason = (choice.delta("finish_reason") and choice.string("finish_reason")) or ""
+        # A later "stop" does not undo a limit.
+        if (reason := choice.string("finish_reason")) and self._status is TurnStatus.COMPLETED:
             self.builder.describe(finish_reason=reason)
             self._status = _status_of(reason)
         self._read_outcome(choice)
@@ -153,7 +125,7 @@ class ChatReader(Reader):
         builder, fields = self.builder, delta.raw
         if fields.get("reasoning_content") or fields.get("reasoning"):
             self._read_reasoning(delta)
-        elif fields.get("reasoning_details") and not self._reasoning_keys:
+        elif fields.get("reasoning_details") and not self._completion.reasoning_keys:
             for detail in delta.objects("reasoning_details"):
                 builder.write(Reasoning, detail.content("text") or detail.content("summary"))
         if type(fields.get("content")) is list:
@@ -174,20 +146,23 @@ class ChatReader(Reader):
             elif key == "role":
                 builder.describe(role=delta.string(key))
             elif key not in _REASONING_KEYS or type(value) is not str:
-                self._fold(self._message, key, value)
+                self._completion.keep_delta_field(key, value)
 
     def _read_reasoning(self, delta: Fields) -> None:
+        # Some servers use `reasoning` for an object of their own.
+        texts = delta.content("reasoning_content"), delta.raw.get("reasoning")
         keys = [
-            key for key in _REASONING_KEYS if type(delta.raw.get(key)) is str and delta.raw[key]
+            key
+            for key, text in zip(_REASONING_KEYS, texts, strict=True)
+            if text and type(text) is str
         ]
-        self._reasoning_keys += tuple(key for key in keys if key not in self._reasoning_keys)
+        for key in keys:
+            self._completion.note_reasoning_key(key)
         if keys:  # A server that sends both sends the same text twice.
             self.builder.write(Reasoning, delta.delta(keys[0]))
-        else:
-            delta.content("reasoning_content")
 
     def _read_content_list(self, contents: list[Fields]) -> None:
-        self._thinking = self._thinking or {"type": "thinking"}
+        thinking = self._completion.thinking = self._completion.thinking or {"type": "thinking"}
         for content in contents:
             content_type = content.string("type")
             if content_type in ("text", None):
@@ -195,23 +170,18 @@ class ChatReader(Reader):
             elif content_type == "refusal":
                 self.builder.write(Refusal, content.content("refusal"))
             elif content_type == "thinking":
-                self._read_thinking(content, self._thinking)
+                self._read_thinking(content, thinking)
             else:
                 self.builder.close(self.builder.open(OpaquePart(content_type, raw=content.raw)))
 
     def _read_thinking(self, content: Fields, thinking: JSONObject) -> None:
-        if "thinking" not in self._reasoning_keys:
-            self._reasoning_keys += ("thinking",)
+        self._completion.note_reasoning_key("thinking")
         thinking.update(item for item in content.raw.items() if item[0] != "thinking" and item[1])
         if type(content.raw.get("thinking")) is str:
             self.builder.write(Reasoning, content.delta("thinking"))
             return
         for piece in content.objects("thinking", vital=True):
             self.builder.write(Reasoning, piece.content("text"))
-
-    def _fold(self, total: JSONObject, key: str, value: Any) -> None:
-        if fold(total, key, value):
-            self.builder.repeatable = False
 
     def _end(self) -> None:
         builder = self.builder
@@ -224,7 +194,7 @@ class ChatReader(Reader):
         for call in builder.drafts(ToolCall)[:-1]:
             if call.text:  # The model went on to another call, so no limit cut this one.
                 builder.close(call)
-        message = Fields(self._assemble_message())
+        message = Fields(self._completion.message(self._calls.legacy))
         signatures = [
             detail.string("signature") or detail.string("data")
             for detail in message.objects("reasoning_details")
@@ -237,34 +207,6 @@ class ChatReader(Reader):
             elif draft.kind is Reasoning:
                 builder.update(draft, quietly=True, signature=next(filter(None, signatures), None))
         builder.end(self._status)
-
-    def _assemble_message(self) -> JSONObject:
-        builder, turn = self.builder, self.builder.turn
-        message: JSONObject = {"role": turn.role or "assistant", "content": turn.text or None}
-        if self._thinking is not None:
-            message["content"] = self._assemble_content_list(self._thinking)
-        if turn.refusal:
-            message["refusal"] = turn.refusal
-        legacy = self._calls.legacy
-        if calls := [call.part.raw for call in builder.drafts(ToolCall) if call is not legacy]:
-            message["tool_calls"] = calls
-        if legacy is not None:
-            message["function_call"] = legacy.part.raw
-        reasoning = {key: turn.reasoning for key in self._reasoning_keys if key != "thinking"}
-        others: JSONObject = folded(self._message)
-        return message | others | reasoning
-
-    def _assemble_content_list(self, thinking: JSONObject) -> list[JSONObject]:
-        contents: list[JSONObject] = []
-        for draft in self.builder.drafts(Text, Reasoning, OpaquePart):
-            text = {"type": "text", "text": draft.text}
-            if draft.kind is Text:
-                contents.append(text)
-            elif draft.kind is OpaquePart:
-                contents.append(draft.part.raw)
-            elif "thinking" in self._reasoning_keys:
-                contents.append(thinking | {"thinking": [text]})
-        return contents
 
 
 def _status_of(reason: str) -> TurnStatus:
