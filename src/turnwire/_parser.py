@@ -6,7 +6,14 @@ from typing import Protocol, TypedDict, Unpack
 from . import _json
 from ._builder import TurnBuilder
 from ._diagnosis import MAX_BODY_SIZE, diagnose, http_error, wrong_dialect
-from ._errors import Aborted, LimitExceeded, StreamError, TruncatedStream, TurnError
+from ._errors import (
+    LimitExceeded,
+    StreamError,
+    TruncatedStream,
+    TurnError,
+    aborted_by,
+    event_too_large,
+)
 from ._events import Delta, Event, Unknown
 from ._lane import Inlet, Learner
 from ._turn import Turn
@@ -150,11 +157,7 @@ class Parser(Inlet):
         """
         if self._builder.done:
             return []
-        if isinstance(error, TurnError):
-            failure = error
-        else:
-            failure = Aborted("the caller stopped reading")
-            failure.__cause__ = error
+        failure = error if isinstance(error, TurnError) else aborted_by(error)
         if self._http_error_status is not None:  # The server's verdict is known, body or no body.
             cause = failure.__cause__
             failure = http_error(bytes(self._body or b""), self._http_error_status, self._reader)
@@ -252,7 +255,7 @@ class Parser(Inlet):
             size += len("event: \n") + len(event)
         limit = self._builder.limits.max_event_size
         if size > limit:
-            raise LimitExceeded(f"an event is larger than max_event_size ({limit} bytes)")
+            raise event_too_large(limit)
         self._room -= size + 1
         if self._room + self._allowance < 0:
             raise self._stream_too_large()

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Unpack
 
-from .._errors import Aborted, IdleTimeout, TruncatedStream, TurnError
+from .._errors import IdleTimeout, TruncatedStream, TurnError, aborted_by
 from .._events import Event
 from .._parser import Parser, ParserOptions
 from .._turn import Turn
@@ -63,10 +63,8 @@ class BaseStream:
         self._events += self.parser.abort(error)
 
     def _abandon(self, cause: BaseException | None) -> None:
-        if not self.parser.done:
-            error = Aborted("the caller stopped reading")
-            error.__cause__ = cause
-            self._events += self.parser.abort(error)
+        # Wrapped here, since the cause may be another turn's error, which `abort` would adopt.
+        self._events += self.parser.abort(aborted_by(cause))
 
     def _raise_failure_once(self) -> None:
         """A loop that looks only at text must not take a failed turn for a whole one."""

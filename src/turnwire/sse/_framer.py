@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from typing import Any
 
-from .._errors import LimitExceeded
+from .._errors import LimitExceeded, event_too_large
 
 # These act as soon as their line ends, without waiting for the blank line.
 _IMMEDIATE_LINE = re.compile(rb"^(?:retry)?:.*\n", re.MULTILINE)
@@ -79,9 +79,7 @@ class Framer:
             room = self._max_size - len(self._pending)
             is_blank_line = data[position] == _LF and self._scanned == len(self._pending)
             if room <= 0 and not is_blank_line:
-                self.error = LimitExceeded(
-                    f"an event is larger than max_event_size ({self._max_size} bytes)"
-                )
+                self.error = event_too_large(self._max_size)
                 self.clear()
                 break
             end = position + max(room, 1)

@@ -4,7 +4,7 @@ from collections import deque
 
 from ..._parts import Refusal, Text
 from ...seam import Fields, TurnBuilder
-from ._output import citations_of, refusals_of, texts_of
+from ._output import citations_of, joined, refusals_of, texts_of
 
 
 class FinalText:
@@ -14,7 +14,7 @@ class FinalText:
     def __init__(self, builder: TurnBuilder, output_text: str, messages: list[Fields]) -> None:
         self._builder = builder
         self._texts = deque(map(texts_of, messages))
-        self._final = output_text or "".join([text for texts in self._texts for text, _ in texts])
+        self._final = output_text or "".join(map(joined, self._texts))
         self._missing = builder.keep_matching_text(self._final) if self._final else ""
         self._position = self._written = 0
         self._by_span = {}
@@ -23,7 +23,7 @@ class FinalText:
             self._by_span[self._standing, self._standing + len(draft.text)] = draft
             self._standing += len(draft.text)
 
-        refusal = "".join([text for message in messages for text, _ in refusals_of(message)])
+        refusal = "".join([joined(refusals_of(message)) for message in messages])
         streamed = builder.turn.refusal
         self._missing_refusal = refusal[len(streamed) :] if refusal.startswith(streamed) else ""
 

@@ -107,8 +107,10 @@ class Items(dict[str, _Shelf]):
     def for_added(self, place: Place) -> Item:
         """A new item, unless this one was announced before or its deltas came first."""
         item = self._find(place)
-        is_new = item is None or not self._is_announced_again(item, place)
-        item = self.create(place) if item is None or is_new else self._name(item, place)
+        if item is not None and self._is_announced_again(item, place):
+            self._name(item, place)
+        else:
+            item = self.create(place)
         item.announced = True
         return item
 
@@ -121,12 +123,12 @@ class Items(dict[str, _Shelf]):
 
     def for_done(self, place: Place) -> Item:
         """Like `for_event`. But a call with no call id is the one whose arguments just ended."""
-        shelf = self.get(place.type)
-        if shelf is not None and not place.call_id and self._find(place) is None:
-            last = shelf.in_order[-1]
+        item = self._find(place)
+        if item is None and not place.call_id and place.type in self:
+            last = self[place.type].in_order[-1]
             if last.place.call_id and not last.has_other_id(place) and last.agrees_on_index(place):
-                return self._name(last, place)
-        return self.for_event(place)
+                item = last
+        return self.create(place) if item is None else self._name(item, place)
 
     def for_repeat(self, place: Place) -> Item:
         """Like `for_event`. But this is about text already sent, so a new id makes no new item."""

@@ -3,7 +3,7 @@
 Each function takes whatever the item says, and an empty value erases nothing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ..._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from ..._values import JSONObject
@@ -143,15 +143,13 @@ def _read_contents(
     kind: type[Text | Refusal],
     contents: list[tuple[str, Fields]],
 ) -> None:
-    if not contents and not item.drafts:
-        return
     drafts = [draft for draft in item.drafts.values() if draft.kind is kind]
     last = len(drafts) - 1
-    if len(drafts) > len(contents) > 0 and _joined(contents) == "".join([d.text for d in drafts]):
+    if len(drafts) > len(contents) > 0 and joined(contents) == "".join([d.text for d in drafts]):
         contents = []  # The deltas counted their content index up, and the item holds it as one.
     elif 0 <= last < len(contents) - 1 and not contents[last][0].startswith(drafts[last].text):
         # Deltas with no content index ran several pieces of content together.
-        contents = [*contents[:last], (_joined(contents[last:]), contents[last][1])]
+        contents = [*contents[:last], (joined(contents[last:]), contents[last][1])]
     for position, (text, content) in enumerate(contents):
         if position > last and not text:
             continue
@@ -167,7 +165,7 @@ def _read_contents(
         builder.update(draft, quietly=True, raw=message.raw, **phase)
 
 
-def _joined(contents: list[tuple[str, Fields]]) -> str:
+def joined(contents: Iterable[tuple[str, Fields]]) -> str:
     return "".join([text for text, _ in contents])
 
 

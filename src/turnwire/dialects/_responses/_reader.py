@@ -155,10 +155,8 @@ class ResponsesReader(Reader):
 
     def append_content(self, payload: Fields, kind: type[Text | Refusal]) -> None:
         if text := payload.delta("delta"):
-            item, index = (
-                self.item(payload, "message", is_delta=True),
-                payload.integer("content_index"),
-            )
+            item = self.item(payload, "message", is_delta=True)
+            index = payload.integer("content_index")
             self.builder.append(_output.content_draft(self.builder, item, kind, index), text)
 
     def draft(self, item: Item) -> Draft:
