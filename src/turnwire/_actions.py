@@ -69,3 +69,4 @@ class OtherAction(_Action):
 Action: TypeAlias = (
     ToolApproval | PlanApproval | Elicitation | AuthRequired | OAuthRequired | OtherAction
 )
+"""Anything that a server can ask of the client."""

@@ -201,3 +201,4 @@ Event: TypeAlias = (
     | TurnEnded
     | TurnFailed
 )
+"""Any event. A type checker can prove a `match` over it exhaustive."""

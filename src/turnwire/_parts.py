@@ -111,3 +111,4 @@ class OpaquePart(_Part):
 
 
 Part: TypeAlias = Text | Reasoning | Refusal | ToolCall | ServerToolCall | Handover | OpaquePart
+"""Any part of an answer."""

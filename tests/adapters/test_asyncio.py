@@ -12,6 +12,7 @@ from turnwire.adapters.asyncio import EventStream
 from turnwire.dialects import NiuCore, OpenAIChat
 
 from .scenarios import END, HELLO, START, Async, EveryClient
+from .server import STALL
 
 
 class WatchedLoop(asyncio.SelectorEventLoop):
@@ -49,6 +50,26 @@ class TestStreams(EveryClient):
             nullcontext,
             lambda _, url, *request: streams_turn("127.0.0.1", urlsplit(url).port, "/", *request),
         )
+
+
+def test_cancellation_over_a_socket_leaves_nothing_behind(server):
+    streams_turn = run_examples("docs/adapters.md")["streams_turn"]
+    server.play(START + HELLO, STALL)
+    turns = []
+
+    async def read():
+        async with streams_turn("127.0.0.1", server.server_port, "/", {}, NiuCore()) as events:
+            turns.append(events.turn)
+            async for event in events:
+                if isinstance(event, tw.TextDelta):
+                    asyncio.current_task().cancel()
+
+    async def main():
+        with pytest.raises(asyncio.CancelledError):
+            await asyncio.create_task(read())
+
+    run_cleanly(main)
+    assert (type(turns[0].error), turns[0].text) == (tw.Aborted, "Hello")
 
 
 async def source(*chunks, then_stall=False):
