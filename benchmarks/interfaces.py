@@ -91,10 +91,7 @@ def _large_event(stream: Stream, rounds: int) -> str:
     text = "One long line, and then another.\n" * 300_000
     wire = testing.stream(stream.dialect, [text])
     large = [Stream(stream.dialect, testing.rechunk(wire, 16 * 1024), (text, "", ""))]
-    # The other peers copy an unfinished line on every read, and would take minutes.
-    rivals = peer_jobs(large, only=("ld_eventsource", "httpx2"))
-    if not rivals:
-        return "-"
+    rivals = peer_jobs(large)
     return f"{against_fastest(partial(read_turns, large), rivals, min(rounds, 3))[0]:.2f}x"
 
 

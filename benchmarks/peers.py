@@ -49,9 +49,13 @@ def _sseclient() -> Framer:
 
 def _standard_library(chunks: list[bytes]) -> Iterator[Any]:
     """The loop that people write by hand. It knows only `data` lines."""
-    rest = b""
+    pieces = []
     for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
+        pieces.append(chunk)
+        if b"\n" not in chunk:
+            continue
+        *lines, pending = b"".join(pieces).split(b"\n")
+        pieces = [pending]
         for line in lines:
             if line.startswith(b"data:"):
                 yield SimpleNamespace(data=line[5:].strip().decode())

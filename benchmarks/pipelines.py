@@ -1,6 +1,6 @@
 """The work that each side does, and the check that it did it."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -36,23 +36,19 @@ def frame_and_parse(
                 loads(data)
 
 
-def peer_jobs(
-    streams: list[Stream], *, with_orjson: bool = True, only: Container[str] | None = None
-) -> dict[str, Job]:
+def peer_jobs(streams: list[Stream], *, with_orjson: bool = True) -> dict[str, Job]:
     readers = peers.json_readers()
     return {
         f"{name}+{reader}": partial(frame_and_parse, frame, loads, streams)
-        for name, frame in checked_framers(streams, only).items()
+        for name, frame in checked_framers(streams).items()
         for reader, loads in readers.items()
         if with_orjson or reader == "json"
     }
 
 
-def checked_framers(
-    streams: list[Stream], only: Container[str] | None = None
-) -> dict[str, peers.Framer]:
+def checked_framers(streams: list[Stream]) -> dict[str, peers.Framer]:
     """The peers, once each has been seen to find the same payloads as `sse.Decoder`."""
-    framers = {name: frame for name, frame in peers.framers().items() if not only or name in only}
+    framers = peers.framers()
     for stream in streams:
         expected = _payloads(sse.Decoder().feed(b"".join(stream.chunks)))
         for name, frame in framers.items():
