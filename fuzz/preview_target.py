@@ -70,7 +70,10 @@ def preview(data: bytes) -> None:
     else:
         text = choose.soup(_TOKENS, 12).decode("utf-8", "replace")
     try:
-        final, is_valid = json.loads(text), True
+        # Written out and read again, with U+FFFD for each half of a pair that stands alone.
+        plain = json.dumps(json.loads(text), ensure_ascii=False)
+        plain = plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+        final, is_valid = json.loads(plain), True
     except ValueError:
         final, is_valid = None, False
 

@@ -93,3 +93,22 @@ def test_an_open_stream_holds_at_most_4_kib(dialect):
 @pytest.mark.parametrize("cut", [True, False])
 def test_a_long_answer_holds_at_most_three_times_its_text(dialect, cut):
     assert memory.long_answer(dialect, cut=cut, count=4000) <= 3
+
+
+@pytest.mark.parametrize("value", [b"{},", b'"",', b"0,"])
+def test_an_event_of_millions_of_values_is_refused_before_it_is_parsed(value):
+    wire = START + b'event: message.step\ndata: {"steps":[%b0]}\n\n' % (value * 2_100_000)
+    for chunks in (wire, testing.rechunk(wire, 50_000)):
+        error = testing.read(NiuCore(), chunks)[1].error
+        assert (type(error), "JSON values" in error.message) == (tw.LimitExceeded, True)
+
+
+def test_brackets_and_commas_inside_a_string_are_not_values():
+    text = '{},"\\' * 1_100_000
+    assert testing.read(NiuCore(), START + frame("message.delta", {"text": text}))[1].text == text
+
+
+def test_arguments_of_millions_of_values_are_refused():
+    call = {"type": "function_call", "call_id": "a", "name": "f", "arguments": "[]," * 1_100_000}
+    _, turn = testing.read(Nodexa(), typed("response.output_item.done", item=call))
+    assert type(turn.error) is tw.LimitExceeded

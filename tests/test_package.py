@@ -35,7 +35,7 @@ EXPORTS = {
 LAYERS = [
     "_values _text _json _errors _parts _actions _events _plain _preview _watchdog",
     "sse",
-    "_draft _ledger _usage _state _turn _builder",
+    "_arguments _draft _ledger _usage _state _turn _builder",
     "seam",
     "_diagnosis _lane _parser",
     "dialects",

@@ -1,4 +1,5 @@
 import gzip
+import json
 import pickle
 from types import SimpleNamespace
 
@@ -195,7 +196,7 @@ def test_an_errors_words_are_bounded_and_escaped():
     assert (len(str(turn.error)), len(turn.error.code), turn.error.raw["message"]) == (
         500,
         100,
-        sent,
+        sent.replace("\ud83d", "\ufffd"),
     )
 
 
@@ -243,3 +244,13 @@ def test_a_watchdog_expires_unless_it_is_touched():
 def test_a_last_message_without_its_blank_line_is_checked_like_any_other():
     _, turn = run(NiuCore(), START, frame("message.delta", {"text": 7}).rstrip())
     assert type(turn.error) is tw.MalformedStream
+
+
+def test_every_string_is_encodable():
+    lone = {"k\ud83d": ["\ude80", "\ud83d\ude80"]}
+    mended = {"k\ufffd": ["\ufffd", "🚀"]}
+    _, turn = run(NiuCore(), START, frame("message.completed", {"content": "", "metadata": lone}))
+    assert turn.metadata == turn.raw["metadata"] == turn.to_dict()["metadata"] == mended
+    preview = tw.ArgumentsPreview()
+    preview.feed(json.dumps(lone))
+    assert preview.value == tw.ToolCall(arguments=json.dumps(lone), complete=True).input == mended

@@ -29,7 +29,7 @@ def test_shows_only_what_cannot_change(text, value):
 
 
 @pytest.mark.parametrize(
-    "text", ["-1.5e3", '"\\ud83d"', ' {"a": {"b": [[], {}]}, "a": null, "é\\n": "x"} ']
+    "text", ["-1.5e3", '"\\ud83d\\ude80"', ' {"a": {"b": [[], {}]}, "a": null, "é\\n": "x"} ']
 )
 def test_whole_input_equals_json_loads(text):
     preview = ArgumentsPreview()

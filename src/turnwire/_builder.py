@@ -15,8 +15,8 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from . import _json
 from ._actions import Action
+from ._arguments import runnable_arguments
 from ._draft import CHANGEABLE, STREAMED, Draft, streamed_text
 from ._errors import Advice, LimitExceeded, MalformedStream, ServerError, TurnError
 from ._events import (
@@ -36,6 +36,7 @@ from ._events import (
     Unknown,
     UsageUpdated,
 )
+from ._json import AsSent
 from ._ledger import ActionLedger
 from ._parts import Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from ._state import RawSource, TurnState
@@ -83,6 +84,7 @@ class TurnBuilder:
         "_strict",
         "_unreported",
         "appended",
+        "as_sent",
         "done",
         "events",
         "limits",
@@ -107,6 +109,8 @@ class TurnBuilder:
         """Whether the current frame, sent again with other text, would do nothing but append that
         text. A reader that keeps anything else from each such frame sets this to `False`."""
         self.appended: Draft | None = None
+        self.as_sent: AsSent = {}
+        """The originals of the current payload's strings that held half a surrogate pair."""
         self._strict = strict
         self._advice = advice_if_interrupted
         self._next_index = self._standing = self._restated = 0
@@ -150,7 +154,11 @@ class TurnBuilder:
             self._state.deviations = (*noted, what)
 
     def end(self, status: TurnStatus = TurnStatus.COMPLETED) -> None:
-        """End the turn as the server did. The calls and actions can overrule `COMPLETED`."""
+        """End the turn as the server did. The calls and actions can overrule a normal end.
+
+        `REQUIRES_ACTION` is the server's word that its calls are done. After any other ending, a
+        call that is still open counts only if its arguments are a whole JSON value.
+        """
         if status not in _ENDINGS:
             raise ValueError(f"a turn cannot end as {status}; for a failure, call fail()")
         if not self._proceed():
@@ -160,6 +168,9 @@ class TurnBuilder:
         if any(draft.correction is not None for draft in texts):
             self.settle_text("".join([draft.final_text() for draft in texts]))
         normal = status in _NORMAL_ENDINGS
+        if normal:
+            open_calls = [call for call in state.drafts_of(ToolCall) if call.is_open]
+            self._end_calls(open_calls, are_closed=status is TurnStatus.REQUIRES_ACTION)
         self._end_all_parts(complete=normal)
         if normal:
             calls = state.drafts_of(ToolCall)
@@ -167,6 +178,8 @@ class TurnBuilder:
                 status = TurnStatus.INCOMPLETE
             elif calls or state.is_waiting:
                 status = TurnStatus.REQUIRES_ACTION
+            elif status is TurnStatus.REQUIRES_ACTION and state.actions is None:
+                status = TurnStatus.INCOMPLETE  # The call that the server promised never came.
         self._conclude(TurnEnded(status, state.finish_reason, state.usage))
 
     def fail(self, error: TurnError) -> None:
@@ -206,6 +219,8 @@ class TurnBuilder:
         if not draft.is_open:
             self._append_after_end(draft, text)
             return
+        if self.as_sent and id(text) in self.as_sent:
+            text = self.as_sent[id(text)][0]
         if draft.half:
             text, draft.half = draft.half + text, ""
         try:
@@ -272,6 +287,8 @@ class TurnBuilder:
         is_newest_call = draft.kind is ToolCall and draft.index == self._next_index - 1
         if complete and (draft is self._empty_call or (is_newest_call and not draft.text.strip())):
             self._empty_call = draft
+        elif complete and draft.kind is ToolCall:
+            self._end_calls([draft], are_closed=True)
         else:
             self._end_part(draft, complete)
 
@@ -318,10 +335,7 @@ class TurnBuilder:
         elif draft.kind is Text and not (draft.is_open and draft is self._latest(Text)):
             draft.correction = final  # Restarting the part now would move it behind later text.
         elif draft.is_open:
-            self.retract([draft], "corrected")
-            draft.set_text("")
-            self._announce(draft)
-            self.append(draft, final)
+            self._correct({draft: final})
         else:
             self.deviate(f"a later payload differs from the ended {draft.kind.__name__}")
 
@@ -429,7 +443,7 @@ class TurnBuilder:
         if self._standing >= self.limits.max_parts:
             raise LimitExceeded(f"more parts than max_parts ({self.limits.max_parts})")
         if self._empty_call:  # The model went on, so no limit cut that call.
-            self._end_part(self._empty_call, complete=True)
+            self._end_calls([self._empty_call], are_closed=True)
         draft.index = self._next_index
         draft.is_open = draft.stands = True
         self._next_index += 1
@@ -454,15 +468,38 @@ class TurnBuilder:
                 return {}
         return fields
 
+    def _correct(self, texts: dict[Draft, str]) -> None:
+        """Start these open parts again, with other text."""
+        self.retract(texts, "corrected")
+        for draft, text in texts.items():
+            draft.set_text("")
+            self._announce(draft)
+            self.append(draft, text)
+
+    def _end_calls(self, calls: list[Draft], *, are_closed: bool) -> None:
+        runnable: dict[Draft, bool] = {}
+        corrections: dict[Draft, str] = {}
+        for call in calls:
+            is_closed, text = are_closed or call is self._empty_call, call.text
+            if call.get("freeform"):
+                arguments = text if is_closed else None
+            else:
+                arguments = runnable_arguments(text, is_closed=is_closed)
+            runnable[call] = arguments is not None and bool(call.get("name"))
+            # The calls after a corrected one start again too, so that they keep their order.
+            if corrections or arguments not in (None, text):
+                corrections[call] = arguments or text
+        if corrections:
+            self._correct(corrections)
+        for call in calls:
+            self._end_part(call, runnable[call])
+
     def _end_part(self, draft: Draft, complete: bool) -> None:
         if draft.half:
             draft.half = ""
             self.append(draft, "\ufffd")
         if draft is self._empty_call:
             self._empty_call = None
-        if complete and draft.kind is ToolCall:
-            is_cut = not draft.get("freeform") and _json.open_levels(draft.text) > 0
-            complete = bool(draft.get("name")) and not is_cut
         draft.is_open = False
         draft.change({"complete": complete})
         self.events.append(PartEnded(draft.index, draft.part))

@@ -3,20 +3,32 @@
 import gc
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, cast
+
+from ._text import encodable
 
 MAX_DEPTH = 256
 """Fixed, so that the verdict does not depend on the caller's stack, and low enough that `repr`,
 `pickle` and `deepcopy` can walk whatever was accepted."""
+MAX_VALUES = 2**21
+"""Parsed, a value takes up to 200 bytes, however short its text."""
+
+AsSent = dict[int, tuple[str, str]]
+"""Under the `id` of a string that was made encodable: the original, and that string itself."""
 
 WHITESPACE = " \t\n\r"
 _TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
-_ESCAPE = re.compile(r"\\.", re.DOTALL)
+_next_token = re.compile(r"[^ \t\n\r]").search
+_surrogate_escape = re.compile(r"\\u[dD][89a-fA-F]").search
 
 
 class NotFinite(ValueError):
     """The text holds `NaN` or `Infinity`, which Python writes but JSON does not have."""
+
+
+class TooManyValues(ValueError):
+    """The text holds more than `MAX_VALUES` values."""
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -33,21 +45,79 @@ scan_strictly = _scanner(json.JSONDecoder(parse_constant=_refuse_constant))
 _scan_leniently = _scanner(json.JSONDecoder())
 
 
-def load(text: str, *, allow_nan: bool = False) -> Any:
-    """Parse one JSON value. Raises nothing but `ValueError`."""
+def load(text: str, *, allow_nan: bool = False, as_sent: AsSent | None = None) -> Any:
+    """Parse one JSON value, and make its strings encodable. Raises nothing but `ValueError`.
+
+    Each string that had to change is noted in `as_sent`.
+    """
     text = text.strip(WHITESPACE)
-    try:
-        value, end = (_scan_leniently if allow_nan else scan_strictly)(text, 0)
-    except StopIteration as stop:
-        raise json.JSONDecodeError("Expecting value", text, stop.value) from None
-    except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
+    if len(text) > MAX_VALUES:
+        _check_count(text)
+    value, end = _scan(_scan_leniently if allow_nan else scan_strictly, text, 0)
     if end != len(text):
         raise json.JSONDecodeError("Extra data", text, end)
     # Each level takes two characters. Counting brackets clears most of what is longer, cheaply.
     if end > 2 * MAX_DEPTH and (end > 2000 or text.count("{") + text.count("[") > MAX_DEPTH):
         _check_depth(value)
+    if "\\" in text and _surrogate_escape(text):
+        return _with_encodable_strings(value, {} if as_sent is None else as_sent)
     return value
+
+
+def load_or(text: str, default: Any) -> Any:
+    """The value of `text`, or `default` if it is not JSON."""
+    try:
+        return load(text, allow_nan=True)
+    except ValueError:
+        return default
+
+
+def values_in_a_row(text: str) -> Iterator[tuple[Any, str]]:
+    """Each JSON value of `text`, with its source. Raises `ValueError` at anything else."""
+    if len(text) > MAX_VALUES:
+        _check_count(text)
+    end = 0
+    while token := _next_token(text, end):
+        value, end = _scan(scan_strictly, text, token.start())
+        yield value, text[token.start() : end]
+
+
+def dump(value: object) -> str:
+    """Compact JSON, as a model would write it."""
+    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+
+
+def nesting(text: str) -> tuple[int, bool]:
+    """How many more objects and arrays `text` opens than it closes, and if it stops in a string."""
+    pieces = _without_escaped_quotes(text).split('"')
+    structure = "".join(pieces[::2])
+    opened = structure.count("{") + structure.count("[")
+    return opened - structure.count("}") - structure.count("]"), len(pieces) % 2 == 0
+
+
+def _scan(scanner: Callable[[str, int], tuple[Any, int]], text: str, start: int) -> tuple[Any, int]:
+    try:
+        return scanner(text, start)
+    except StopIteration as stop:
+        raise json.JSONDecodeError("Expecting value", text, stop.value) from None
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def _without_escaped_quotes(text: str) -> str:
+    return text.replace("\\\\", "").replace('\\"', "") if "\\" in text else text
+
+
+def _check_count(text: str) -> None:
+    """Count the values before parsing: each follows a comma or an opening bracket."""
+    if sum(map(text.count, ",[{")) <= MAX_VALUES:
+        return
+    text = _without_escaped_quotes(text)
+    if text.count('"') <= 4 * MAX_VALUES:  # A key and a string value have four.
+        structure = "".join(text.split('"')[::2])
+        if sum(map(structure.count, ",[{")) <= MAX_VALUES:
+            return
+    raise TooManyValues(f"more than {MAX_VALUES} JSON values")
 
 
 def _check_depth(value: object) -> None:
@@ -61,23 +131,17 @@ def _check_depth(value: object) -> None:
         raise ValueError(_TOO_DEEP)
 
 
-def load_or(text: str, default: Any) -> Any:
-    """The value of `text`, or `default` if it is not JSON."""
-    try:
-        return load(text, allow_nan=True)
-    except ValueError:
-        return default
-
-
-def dump(value: object) -> str:
-    """Compact JSON, as a model would write it."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-
-
-def open_levels(text: str) -> int:
-    """How many objects, arrays and strings are still open where `text` stops."""
-    pieces = (_ESCAPE.sub("", text) if "\\" in text else text).split('"')
-    structure = "".join(pieces[::2])
-    opened = structure.count("{") + structure.count("[")
-    closed = structure.count("}") + structure.count("]")
-    return max(opened - closed, 0) + (len(pieces) % 2 == 0)
+def _with_encodable_strings(value: Any, as_sent: AsSent) -> Any:
+    holder = [value]
+    containers: list[Any] = [holder]
+    for container in containers:
+        if type(container) is dict and not "".join(container).isascii():
+            members = {encodable(key): member for key, member in container.items()}
+            container.clear()
+            container.update(members)
+        for key, member in container.items() if type(container) is dict else enumerate(container):
+            if type(member) in (dict, list):
+                containers.append(member)
+            elif type(member) is str and (mended := encodable(member)) is not member:
+                container[key], as_sent[id(mended)] = mended, (member, mended)
+    return holder[0]

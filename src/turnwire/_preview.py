@@ -6,6 +6,7 @@ from enum import Enum, auto
 from typing import Any
 
 from ._json import MAX_DEPTH
+from ._text import encodable
 
 _token_start = re.compile(r"[^ \t\n\r]").search
 _scalar_end = re.compile(r"[^0-9A-Za-z.+-]").search
@@ -123,7 +124,7 @@ class ArgumentsPreview:
     def _read_string(self, text: str, position: int) -> int:
         if characters := _whole_characters(text, position):
             piece = characters[0]
-            self._pieces.append(json.loads(f'"{piece}"') if "\\" in piece else piece)
+            self._pieces.append(encodable(json.loads(f'"{piece}"') if "\\" in piece else piece))
             return characters.end()
         if text[position] != '"':
             self._escape = text[position:]

@@ -1,31 +1,19 @@
 import pytest
 
 import turnwire as tw
+from tests.dialects.anthropic_frames import (
+    MESSAGE,
+    START,
+    TEXT,
+    TOOL,
+    USAGE,
+    delta,
+    ending,
+    start,
+    stop,
+)
 from tests.helpers import names, only, run, typed
 from turnwire.dialects import Anthropic
-
-USAGE = {"input_tokens": 7, "cache_read_input_tokens": 100, "cache_creation_input_tokens": 3}
-MESSAGE = {"id": "msg", "type": "message", "role": "assistant", "model": "m", "content": []}
-START = typed("message_start", message=MESSAGE | {"usage": USAGE | {"output_tokens": 1}})
-TEXT = {"type": "text", "text": ""}
-TOOL = {"type": "tool_use", "id": "t", "name": "pay", "input": {}}
-
-
-def start(index, content_block):
-    return typed("content_block_start", index=index, content_block=content_block)
-
-
-def delta(index, kind, **fields):
-    return typed("content_block_delta", index=index, delta={"type": f"{kind}_delta", **fields})
-
-
-def stop(index, **fields):
-    return typed("content_block_stop", index=index, **fields)
-
-
-def ending(reason="end_turn", **usage):
-    revision = typed("message_delta", delta={"stop_reason": reason}, usage=usage, extra={"k": 1})
-    return revision + typed("message_stop")
 
 
 def strictly(*frames):
@@ -177,7 +165,11 @@ def test_unknown_deltas_are_passed_on():
         [start(0, TEXT), start(0, TEXT), delta(0, "text", text="Hi"), ending()],
         [delta(0, "text", text="Hi"), ending()],
         [stop(4), start(0, TEXT | {"text": "Hi"}), ending()],
-        [start(0, TEXT | {"text": "Hi"}), typed("message_stop")],
+        [
+            start(0, TEXT | {"text": "Hi"}),
+            stop(0),
+            typed("message_delta", delta={"stop_reason": "end_turn"}),
+        ],
     ],
 )
 def test_harmless_departures_are_survived(frames):
@@ -232,3 +224,30 @@ def test_misplaced_or_untyped_text_is_kept():
     ]
     _, turn = run(Anthropic(), START, *frames, ending())
     assert (turn.status, turn.text, turn.reasoning) == ("completed", "Hi", "Hm")
+
+
+def test_a_stop_reason_ends_the_input_only_once_every_block_has_stopped():
+    reason = typed("message_delta", delta={"stop_reason": "end_turn"})
+    for frames in (
+        [start(0, TEXT), reason],
+        [reason, start(0, TEXT), stop(0)],
+        [reason, b"event: m"],
+    ):
+        assert type(run(Anthropic(), START, *frames)[1].error) is tw.TruncatedStream
+
+
+def test_message_stop_can_carry_usage_and_other_fields():
+    reason = typed("message_delta", delta={"stop_reason": "end_turn"})
+    _, turn = strictly(reason, typed("message_stop", usage={"output_tokens": 8}, metrics={"ms": 5}))
+    assert (turn.usage.output_tokens, turn.raw["metrics"]) == (8, {"ms": 5})
+
+
+def test_a_block_stopped_as_incomplete_stays_in_raw_until_another_starts():
+    text = [start(0, TEXT), delta(0, "text", text="Hal"), stop(0, incomplete=True)]
+    call = [start(0, TOOL), delta(0, "input_json", partial_json="{"), stop(0, incomplete=True)]
+    left = [strictly(*frames, ending("max_tokens"))[1].raw for frames in (text, call)]
+    assert [raw["incomplete_content"] for raw in left] == [
+        [{"type": "incomplete_text", "text": "Hal"}],
+        [{"type": "incomplete_tool_use", "name": "pay", "tool_use_id": "t", "partial_json": "{"}],
+    ]
+    assert strictly(*text, start(0, TEXT), ending())[1].raw["incomplete_content"] == []

@@ -1,30 +1,9 @@
 import pytest
 
 import turnwire as tw
+from tests.dialects.chat_frames import chunk, finish, message_of, piece, whole
 from tests.helpers import DONE, frame, names, only, run
 from turnwire.dialects import OpenAIChat
-
-
-def chunk(choice=None, top=None, **delta):
-    choices = [{"index": 0, "delta": delta} | (choice or {})]
-    return frame(None, {"id": "cc", "model": "m", "created": 60, "choices": choices} | (top or {}))
-
-
-def finish(reason="stop"):
-    return chunk({"finish_reason": reason})
-
-
-def piece(index=None, call_id=None, name=None, arguments=None, **extra):
-    function = {"name": name, "arguments": arguments}
-    return chunk(tool_calls=[{"index": index, "id": call_id, "function": function, **extra}])
-
-
-def whole(*frames, reason="stop", **options):
-    return run(OpenAIChat(), *frames, finish(reason), DONE, **options)[1]
-
-
-def message_of(turn):
-    return turn.raw["choices"][0]["message"]
 
 
 def test_one_chunk_can_hold_everything():
@@ -63,11 +42,11 @@ def test_one_chunk_can_hold_everything():
     ("frames", "status", "deviations"),
     [
         ([finish()], "completed", 0),
-        ([DONE], "completed", 1),
+        ([DONE], "incomplete", 1),
         ([], "interrupted", 0),
         ([finish(), b'data: {"usage": {"pro'], "interrupted", 0),
         ([finish(), b": bye"], "completed", 0),
-        ([finish(3), DONE], "completed", 2),
+        ([finish(3), DONE], "incomplete", 2),
         ([finish("eos"), DONE], "completed", 0),
         ([finish("length"), finish("stop"), DONE], "incomplete", 0),
         ([finish("content_filter"), DONE], "incomplete", 0),

@@ -107,7 +107,9 @@ def test_interleaved_calls_end_at_their_items_and_answer_to_call_id():
 
 def test_a_custom_tool_takes_free_text():
     item = {"type": "custom_tool_call", "call_id": "c", "name": "sql", "input": ""}
-    _, turn = strictly(added(item), event("custom_tool_call_input.delta", delta='"{'), completed())
+    frames = [added(item), event("custom_tool_call_input.delta", delta='"{')]
+    assert strictly(*frames, completed())[1].status == "incomplete"
+    _, turn = strictly(*frames, event("custom_tool_call_input.done", input='"{'), completed())
     assert turn.tool_calls[0].input == '"{'
 
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from .._json import open_levels, scan_string
+from .._json import nesting, scan_string
 from ..seam import Lane
 
 _PLAIN = rb"[ !#-\[\]-\xff]"  # In a JSON string: any byte but a control, a quote or a backslash.
@@ -63,7 +63,7 @@ def cut(frame: bytes, text: str, lane: Lane) -> tuple[tuple[bytes, ...], tuple[b
 
 def _is_top_level(before: bytes) -> bool:
     """Whether the key that follows `before` belongs to the outermost object."""
-    return before.count(b"{") == 1 or open_levels(before.decode("latin-1")) == 1
+    return before.count(b"{") == 1 or nesting(before.decode("latin-1")) == (1, False)
 
 
 @lru_cache(maxsize=64)

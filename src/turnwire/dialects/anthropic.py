@@ -18,7 +18,7 @@ from ..seam import (
     on,
 )
 
-_NORMAL_STOPS = (None, "end_turn", "stop_sequence", "tool_use")
+_NORMAL_STOPS = ("end_turn", "stop_sequence", "tool_use")
 _TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {  # The key of the text, and who takes it.
     "text_delta": ("text", (Text,)),
     "thinking_delta": ("thinking", (Reasoning,)),
@@ -39,12 +39,14 @@ class Anthropic(Dialect):
 class _AnthropicReader(Reader):
     type_field = "type"
     _is_restarted = False
+    _has_stop_reason = False  # From a `message_delta`, with no block started since.
 
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
         self._opening = ""  # `message_start`, as text.
         self._revisions: JSONObject = {}  # What later events changed in its message.
         self._blocks: dict[int | None, Draft] = {}
+        self._unstopped: set[int | None] = set()
         self._server_calls: dict[str | None, Draft] = {}
 
     @on("message_start")
@@ -78,7 +80,7 @@ class _AnthropicReader(Reader):
         elif earlier is not None and _is_repeat(earlier, block):
             self.builder.deviate("a content block started twice")
             return
-        self._blocks[index] = self._open(block)
+        self._start_block(index, block)
 
     @on("content_block_delta")
     def block_delta(self, payload: Fields) -> None:
@@ -108,17 +110,22 @@ class _AnthropicReader(Reader):
     @on("content_block_stop")
     def block_stop(self, payload: Fields) -> None:
         index = payload.integer("index")
+        self._unstopped.discard(index)
         if index not in self._blocks:
             self.builder.deviate("a content block stopped that had not started")
         elif payload.flag("incomplete"):
-            self.builder.retract([self._blocks.pop(index)], "incomplete")
+            draft = self._blocks.pop(index)
+            self._revisions["incomplete_content"] = _incomplete_content(draft)
+            self.builder.retract([draft], "incomplete")
         else:
             self._close(self._blocks[index])
 
     @on("message_delta")
     def message_delta(self, payload: Fields) -> None:
         delta = payload.object("delta", vital=True)  # It says whether the answer was cut.
-        self.builder.describe(finish_reason=delta.string("stop_reason"))
+        if reason := delta.string("stop_reason"):
+            self.builder.describe(finish_reason=reason)
+            self._has_stop_reason = True
         for key, value in (payload.raw | delta.raw).items():
             if value is not None and key not in ("type", "delta", "usage", "content"):
                 self._revisions[key] = value
@@ -126,13 +133,11 @@ class _AnthropicReader(Reader):
 
     @on("message_stop")
     def message_stop(self, payload: Fields) -> None:
-        builder = self.builder
-        if builder.turn.finish_reason is None:
-            builder.deviate("the message has no stop_reason")
-        for draft in self._blocks.values():
-            self._use_whole_input(draft)
-        is_normal = builder.turn.finish_reason in _NORMAL_STOPS
-        builder.end(TurnStatus.COMPLETED if is_normal else TurnStatus.INCOMPLETE)
+        if len(payload.raw) > 1:  # Bedrock adds its metrics here, and some gateways the usage.
+            self.message_delta(payload)
+        if self.builder.turn.finish_reason is None:
+            self.builder.deviate("the message has no stop_reason")
+        self._end()
 
     @on("ping", informational=True)
     def ping(self, payload: Fields) -> None:
@@ -143,6 +148,12 @@ class _AnthropicReader(Reader):
         self.builder.describe(request_id=payload.lenient().string("request_id"))
         self.builder.fail(self.server_error(payload))
 
+    def on_eof(self) -> None:
+        """Some gateways never send `message_stop`."""
+        if self._has_stop_reason and not self._unstopped:
+            self.builder.deviate("the stream has no message_stop")
+            self._end()
+
     def raw(self) -> JSONObject | None:
         turn = self.builder.turn
         if not self.builder.started:
@@ -150,6 +161,17 @@ class _AnthropicReader(Reader):
         message = Fields(load_json_or(self._opening, {})).object("message").raw | self._revisions
         message["content"] = [part.raw for part in turn.parts]
         return message | {"usage": turn.usage.raw} if turn.usage else message
+
+    def _end(self) -> None:
+        builder, reason = self.builder, self.builder.turn.finish_reason
+        for draft in self._blocks.values():
+            self._use_whole_input(draft)
+        if reason not in _NORMAL_STOPS:
+            builder.end(TurnStatus.INCOMPLETE)
+        elif reason == "tool_use" or builder.drafts(ToolCall):
+            builder.end(TurnStatus.REQUIRES_ACTION)
+        else:
+            builder.end()
 
     def _open(self, block: Fields) -> Draft:
         builder, raw = self.builder, block.raw if self._blocks else block.compact()
@@ -215,7 +237,14 @@ class _AnthropicReader(Reader):
         self.builder.deviate("a delta arrived for a content block that had not started")
         block_type = {"signature_delta": "thinking", "citations_delta": "text"}.get(delta_type)
         block = Fields({"type": block_type or delta_type.removesuffix("_delta")})
-        draft = self._blocks[payload.integer("index")] = self._open(block)
+        return self._start_block(payload.integer("index"), block)
+
+    def _start_block(self, index: int | None, block: Fields) -> Draft:
+        self._has_stop_reason = False
+        self._unstopped.add(index)
+        if self._revisions.get("incomplete_content"):  # The answer went on after all.
+            self._revisions["incomplete_content"] = []
+        draft = self._blocks[index] = self._open(block)
         return draft
 
     def _close(self, draft: Draft) -> None:
@@ -263,6 +292,19 @@ def _infer_type(delta: Fields) -> str:
 def _is_compaction(draft: Draft) -> bool:
     """Each delta copies the block, so an absurdly wide one takes none."""
     return draft.kind is OpaquePart and len(draft.get("raw")) < 100
+
+
+def _incomplete_content(draft: Draft) -> list[JSONObject]:
+    """A block that the server gave up, in the form that a non-streamed answer has for it."""
+    block = dict(draft.part.raw)
+    if draft.kind in (ToolCall, ServerToolCall):
+        block.pop("input", None)
+        block |= {"tool_use_id": block.pop("id", None), "partial_json": draft.text}
+    elif block.get("type") == "thinking":
+        block.pop("signature", None)
+    elif draft.kind is not Text:
+        return []
+    return [block | {"type": f"incomplete_{block.get('type')}"}]
 
 
 def _text_block(part: Text) -> JSONObject:

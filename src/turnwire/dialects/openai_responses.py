@@ -125,6 +125,7 @@ class _OpenAIResponsesReader(ResponsesReader):
             self.builder.update(draft, name=payload.string("name"), id=item.place.call_id)
         if text := payload.content(key):
             self.builder.settle(draft, text)
+        item.has_final_arguments = True
 
     @on(*(f"response.{stem}.{step}" for stem, steps in _PROGRESS_EVENTS.items() for step in steps))
     def hosted_call_progress(self, payload: Fields) -> None:
@@ -144,7 +145,11 @@ class _OpenAIResponsesReader(ResponsesReader):
 
     def end(self, status: TurnStatus) -> None:
         if status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION):
-            self._require_client_calls()
+            for item in self.items.all():
+                if item.has_final_arguments:
+                    self.builder.close(self.draft(item))
+            if not self._require_client_calls():
+                status = TurnStatus.INCOMPLETE
         super().end(status)
 
     def raw(self) -> JSONObject | None:
@@ -201,22 +206,37 @@ class _OpenAIResponsesReader(ResponsesReader):
             )
         )
 
-    def _require_client_calls(self) -> None:
-        """Only now can these be told from hosted calls, which look the same until their output."""
+    def _require_client_calls(self) -> bool:
+        """Only now can these be told from hosted calls, which look the same until their output.
+
+        Says whether all of them are whole.
+        """
         items = self.items.all()
         outputs = [item.place for item in items if item.place.type.endswith("_output")]
         answered = {place.call_id or place.id for place in outputs} - {None}
+        are_whole = True
         for item in items:
             item_type, item_id, call_id, _ = item.place
             if item_type == "mcp_approval_request":
-                self._require_approval(item)
-            execution = item.raw.get("execution")
-            is_for_client = item_type.endswith("_call") and (
-                execution == "client" or (item_type in _CLIENT_CALLS and execution != "server")
-            )
-            is_whole = item.done and item.raw.get("status") != "incomplete"
-            if is_for_client and is_whole and call_id not in answered:
-                action_id = call_id or item_id or ""
-                self.builder.require(
-                    OtherAction(kind=item_type, id=action_id, payload=item.raw, raw=item.raw)
-                )
+                arguments = Fields(item.raw).as_text("arguments") or ""
+                if item.done or load_json_or(arguments, None) is not None:
+                    self._require_approval(item)
+                else:
+                    are_whole = False
+            elif _is_for_client(item) and call_id not in answered:
+                if item.done and item.raw.get("status") != "incomplete":
+                    action_id = call_id or item_id or ""
+                    self.builder.require(
+                        OtherAction(kind=item_type, id=action_id, payload=item.raw, raw=item.raw)
+                    )
+                else:
+                    are_whole = False
+        return are_whole
+
+
+def _is_for_client(item: Item) -> bool:
+    item_type, execution = item.place.type, item.raw.get("execution")
+    if item_type in _CLIENT_CALLS:
+        return bool(execution != "server")
+    is_tool_call = item_type in ("function_call", "custom_tool_call")
+    return item_type.endswith("_call") and execution == "client" and not is_tool_call

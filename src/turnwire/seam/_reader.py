@@ -5,7 +5,7 @@ from typing import Any, ClassVar, TypeVar
 
 from .. import _json
 from .._builder import TurnBuilder
-from .._errors import MalformedStream, ServerError, TruncatedStream
+from .._errors import LimitExceeded, MalformedStream, ServerError, TruncatedStream
 from .._text import excerpt
 from .._values import JSONObject
 from ._fields import Fields
@@ -56,11 +56,14 @@ class Reader:
     def read(self, event: str, data: str) -> None:
         """Parse one message and call its handler. The parser calls this."""
         is_finite = True
+        as_sent = self.builder.as_sent = {}
         try:
             try:
-                payload = _json.load(data)
+                payload = _json.load(data, as_sent=as_sent)
             except _json.NotFinite:
-                payload, is_finite = _json.load(data, allow_nan=True), False
+                payload, is_finite = _json.load(data, allow_nan=True, as_sent=as_sent), False
+        except _json.TooManyValues as problem:
+            raise LimitExceeded(f"an event holds {problem}") from None
         except ValueError as problem:
             self._read_text(event, data, problem)
             return

@@ -30,6 +30,7 @@ class Item:
         "done",
         "drafts",
         "earlier",
+        "has_final_arguments",
         "number",
         "place",
         "raw",
@@ -41,6 +42,7 @@ class Item:
         self.number = number
         self.earlier = earlier  # The latest item of its type that was open when this one came.
         self.announced = self.done = False
+        self.has_final_arguments = False
         self.asked = False  # Whether it has been put to the client as an action.
         self.settled = 0  # How much of its reasoning the server has repeated whole.
         self.raw: JSONObject = {}

@@ -9,6 +9,7 @@ from ._completion import Completion
 
 _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
+_CALL_REASONS = ("tool_calls", "function_call", "tool_use")
 _REASONING_KEYS = ("reasoning_content", "reasoning")
 
 # Compatible servers have words of their own. One with none of these stems is a normal stop.
@@ -29,7 +30,7 @@ _ENDINGS = (
 
 class ChatReader(Reader):
     type_field = "type"
-    _has_parts = False
+    _has_parts = _has_other_choices = _is_usage_last = False
 
     def __init__(self, builder: TurnBuilder, choice: int) -> None:
         super().__init__(builder)
@@ -58,6 +59,8 @@ class ChatReader(Reader):
             if (choice.integer("index") or 0) == self._index:
                 is_followed = True
                 self._read_choice(choice)
+            else:
+                self._has_other_choices = True
         if not is_followed:
             self.builder.unknown(chunk.event, chunk.raw)
         # Groq puts usage and errors in an object of its own.
@@ -72,8 +75,12 @@ class ChatReader(Reader):
     def done(self, payload: Fields) -> None:
         if not self.builder.started:
             raise TruncatedStream("[DONE] came before any chunk")
-        if self.builder.turn.finish_reason is None:
+        # A gateway adds [DONE] when its upstream dies. But some servers never give a reason, and
+        # their usage shows that they finished.
+        is_vouched_for = self._is_usage_last and not self._has_other_choices
+        if self.builder.turn.finish_reason is None and not is_vouched_for:
             self.builder.deviate("the stream has no finish_reason")
+            self._status = TurnStatus.INCOMPLETE
         self._end()
 
     def on_eof(self) -> None:
@@ -101,6 +108,7 @@ class ChatReader(Reader):
 
     def _read_choice(self, choice: Fields) -> None:
         self._completion.keep_choice(choice.raw)
+        told = len(self.builder.events)
         if choice.raw.get("delta") is not None:
             self._read_delta(choice.object("delta", vital=True))
         else:  # A few servers send bare text in place of deltas,
@@ -109,6 +117,8 @@ class ChatReader(Reader):
             self._has_parts = bool(self.builder.drafts())
             if not self._has_parts:
                 self._read_delta(choice.object("message", vital=True))
+        if len(self.builder.events) > told:
+            self._is_usage_last = False
         # A later "stop" does not undo a limit.
         if (reason := choice.string("finish_reason")) and self._status is TurnStatus.COMPLETED:
             self.builder.describe(finish_reason=reason)
@@ -118,6 +128,7 @@ class ChatReader(Reader):
     def _read_outcome(self, holder: Fields) -> None:
         if holder.raw.get("usage"):
             self.builder.usage(_usage(holder.object("usage")))
+            self._is_usage_last = True
         if holder.raw.get("error"):
             self.error(holder)
 
@@ -191,9 +202,13 @@ class ChatReader(Reader):
                 ServerError(f"the server stopped with finish_reason {reason}", code=reason)
             )
             return
-        for call in builder.drafts(ToolCall)[:-1]:
-            if call.text:  # The model went on to another call, so no limit cut this one.
-                builder.close(call)
+        calls, reason = builder.drafts(ToolCall), builder.turn.finish_reason
+        if self._status is not TurnStatus.COMPLETED:
+            for call in calls[:-1]:
+                if call.text and not call.get("freeform"):  # Its JSON shows whether it was cut.
+                    builder.close(call)
+        elif reason and (calls or reason in _CALL_REASONS):
+            self._status = TurnStatus.REQUIRES_ACTION
         message = Fields(self._completion.message(self._calls.legacy))
         signatures = [
             detail.string("signature") or detail.string("data")

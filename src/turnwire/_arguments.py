@@ -1,0 +1,38 @@
+"""Whether a tool call's arguments are fit to run."""
+
+from . import _json
+from ._errors import LimitExceeded
+
+
+def runnable_arguments(arguments: str, *, is_closed: bool) -> str | None:
+    """The JSON to run a call with, or `None` if the call is not complete.
+
+    `is_closed` says that the server itself marked the call as done.
+    """
+    try:
+        values = _json.values_in_a_row(arguments)
+        first, second = next(values, None), next(values, None)
+        if second is not None:
+            return _only_value(arguments)
+    except _json.TooManyValues as problem:
+        raise LimitExceeded(f"a call's arguments hold {problem}") from None
+    except ValueError:
+        # Whole but invalid JSON is the model's mistake, which the caller may want to tell it.
+        depth, in_string = _json.nesting(arguments)
+        return arguments if is_closed and depth <= 0 and not in_string else None
+    # A number has no closing mark, so more digits may have been on their way.
+    is_whole = first is not None and type(first[0]) not in (int, float)
+    return arguments if is_closed or is_whole else None
+
+
+def _only_value(arguments: str) -> str | None:
+    """Gateways put a placeholder before or after the arguments, or send them twice."""
+    kept = "{}"
+    kept_value: object = {}
+    for value, source in _json.values_in_a_row(arguments):
+        if value in ({}, "", kept_value):
+            continue
+        if kept_value != {}:
+            return None
+        kept, kept_value = source, value
+    return kept
