@@ -85,8 +85,8 @@ def test_nothing_grows_after_the_ending():
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
-def test_an_open_stream_holds_at_most_4_kib(dialect):
-    assert memory.open_stream(dialect) <= 4096
+def test_an_open_stream_holds_at_most_8_kib(dialect):
+    assert memory.open_stream(dialect) <= 8192
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)

@@ -21,7 +21,11 @@ _SIGNATURES = {
     b"\xfe\xff": "UTF-16 text, but an event stream is UTF-8",
 }
 _FIELDS = ("data:", "event:", "id:", "retry:", ":")
-_ERROR_KEYS = ("error", "errors", "message", "detail", "code")
+_HEADERS = rb"HTTP/[^\n]*\n(?:(?!data:|event:|:)[^\r\n]++\r?\n)*+\r?\n"  # As `curl -i` saves them.
+
+before_document = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:%b\s*+)*+(?=[{\[])" % _HEADERS).match
+"""Matches the start of a body that is a JSON document, and no event stream."""
+_holds_payload = re.compile(r"^[^\w\n]*data *:|data: *[{\[]|^[ \t]*[{\[]", re.MULTILINE).search
 
 
 def http_error(body: bytes, status: int, reader: Reader) -> ServerError:
@@ -32,7 +36,30 @@ def http_error(body: bytes, status: int, reader: Reader) -> ServerError:
         f"HTTP {status}: {excerpt(text, 200) or 'the body is empty'}", raw=text
     )
     error.http_status = status
+    reader.on_http_error(error)
     return error
+
+
+def skipped_error(lines: str, reader: Reader) -> ServerError | None:
+    """The error that a server wrote outside any `data` field, if these lines hold one."""
+    if field := re.search(r"^error:(.*)", lines, re.MULTILINE):
+        return reader.error_in(field[1])
+    bare = re.search(r"^ *[{\[]", lines, re.MULTILINE)
+    return _json_error(lines[bare.start() :], reader) if bare else None
+
+
+def check_skipped(lines: str, reader: Reader) -> None:
+    """Look at the lines of one frame that SSE ignores, so that none is lost unseen."""
+    builder = reader.builder
+    if error := skipped_error(lines, reader):
+        builder.fail(error)
+    elif lines.startswith("HTTP/") and not builder.started:
+        return
+    elif payload := _holds_payload(lines):
+        line = lines[lines.rfind("\n", 0, payload.start()) + 1 :]
+        raise MalformedStream(f"a payload came outside any data field: {excerpt(line, 200)}")
+    elif builder.started and not lines.isspace():
+        builder.deviate(f"a line is no SSE field: {excerpt(lines, 80)}")
 
 
 def diagnose(body: bytes, stranger: Unknown | None, reader: Reader) -> TurnError:
@@ -73,9 +100,19 @@ def _text_of(body: bytes) -> str:
 
 
 def _json_error(text: str, reader: Reader) -> ServerError | None:
-    document = _json.load_or(text, None)
+    """The error in the JSON value that `text` begins with. A closing marker may follow it."""
+    try:
+        document = _json.load(next(_json.values_in_a_row(text), (None, ""))[1])
+    except ValueError:
+        return None
     if isinstance(document, list) and document:
         document = document[0]
-    if isinstance(document, dict) and any(map(document.get, _ERROR_KEYS)):
+    if not isinstance(document, dict):
+        return None
+    name = reader.name_of("message", document)
+    has_words = any(map(document.get, ("message", "detail", "code"))) and (
+        "type" not in document or not reader.handles(name)
+    )
+    if name == "error" or document.get("error") or document.get("errors") or has_words:
         return reader.server_error(Fields(document, "error"))
     return None

@@ -5,7 +5,15 @@ from typing import Protocol, TypedDict, Unpack
 
 from . import _json
 from ._builder import TurnBuilder
-from ._diagnosis import MAX_BODY_SIZE, diagnose, http_error, wrong_dialect
+from ._diagnosis import (
+    MAX_BODY_SIZE,
+    before_document,
+    check_skipped,
+    diagnose,
+    http_error,
+    skipped_error,
+    wrong_dialect,
+)
 from ._errors import (
     LimitExceeded,
     StreamError,
@@ -183,6 +191,10 @@ class Parser(Inlet):
             if self._http_error_status is not None:
                 self._room = room
                 return self.abort() if room < 0 or len(self._body) == MAX_BODY_SIZE else []
+            if before_document(self._body):
+                self._room = room
+                framer.clear()
+                return self.feed_eof() if room < 0 or len(self._body) == MAX_BODY_SIZE else []
         try:
             if len(data) <= _SLICE_SIZE:
                 self._read_frames(framer.feed(data))
@@ -218,16 +230,25 @@ class Parser(Inlet):
             while frames[stop] != _LF:
                 stop = frames.index(_LF, stop) + 1
             frame, start = frames[start : stop + 1], stop + 1
-            for item in self._interpreter.read(frame):
+            items = self._interpreter.read(frame)
+            for item in items:
                 if isinstance(item, Comment):
                     builder.heartbeat(comment=item.text)
-                    continue
+            self._check_skipped(after_data=False)
+            if items and not isinstance(item := items[-1], Comment):
                 self._skeleton = builder.appended = None
                 builder.repeatable = True
                 count = len(builder.events)
                 self._reader.read(item.event, item.data)
                 if builder.repeatable and len(builder.events) == count + 1:
                     self._learn(frame)
+                self._check_skipped(after_data=True)
+
+    def _check_skipped(self, *, after_data: bool) -> None:
+        if skipped := self._interpreter.skipped:
+            lines = [line for is_after_data, line in skipped if is_after_data == after_data]
+            if lines:
+                check_skipped("\n".join(lines), self._reader)
 
     def _learn(self, frame: bytes) -> None:
         """Offer the lane a frame that gave one event, and did nothing unrepeatable."""
@@ -240,13 +261,18 @@ class Parser(Inlet):
         frame = self._framer.unfinished()
         if not frame:
             return True
+        is_whole, has_line_end = False, frame.endswith(b"\n")
         for item in self._interpreter.read(frame + b"\n\n"):
             if not isinstance(item, Comment):
                 data = item.data.strip()
-                if data == DONE or isinstance(_json.load_or(data, None), dict):
+                is_whole = data == DONE or isinstance(_json.load_or(data, None), dict)
+                if is_whole or (item.event == "error" and has_line_end):
                     self._reader.read(item.event, item.data)
-                    return True
-        return False
+        lines = "\n".join([line for _, line in self._interpreter.skipped if line != "error:"])
+        error = skipped_error(lines, self._reader)
+        if error and (has_line_end or isinstance(error.raw, dict)):
+            self._builder.fail(error)
+        return is_whole and not lines
 
     def _count_message(self, event: str, data: bytes) -> None:
         """Apply the size limits to a message as `sse.encode` would frame it."""

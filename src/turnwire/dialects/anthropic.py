@@ -143,10 +143,9 @@ class _AnthropicReader(Reader):
     def ping(self, payload: Fields) -> None:
         self.builder.heartbeat()
 
-    @on("error")
-    def error(self, payload: Fields) -> None:
+    def on_error(self, payload: Fields) -> None:
         self.builder.describe(request_id=payload.lenient().string("request_id"))
-        self.builder.fail(self.server_error(payload))
+        super().on_error(payload)
 
     def on_eof(self) -> None:
         """Some gateways never send `message_stop`."""

@@ -90,11 +90,21 @@ class _NiuCoreReader(Reader):
             or payload.object("meta").object("error_details")
         )
         error.details = _details(details) if details else None
+        # A repeat can have effects, so nothing but the server's own word makes it retryable.
+        own_word = (payload.object("error") or payload).flag("retryable")
+        error.retryable = details.flag("retryable") if own_word is None else own_word
         # A plain HTTP refusal, such as a 401, says nothing about a turn.
-        is_about_a_turn = details or error.retryable is not None or error.code in _ADVICE_BY_CODE
+        is_about_a_turn = details or own_word is not None or error.code in _ADVICE_BY_CODE
         if payload.event == "message.error" or is_about_a_turn:
-            error.advice = _advice(error)
+            error.advice = _advice(error, own_word)
+        elif self.builder.started:
+            error.advice = Advice.CHECK_STATUS  # A proxy failed, and the turn may be running.
         return error
+
+    def on_http_error(self, error: ServerError) -> None:
+        if error.advice is None and (error.http_status or 0) >= 500:
+            is_own = error.code in ("turn_timeout", "upstream_error")
+            error.advice = Advice.INSPECT_MESSAGES if is_own else Advice.CHECK_STATUS
 
     def raw(self) -> JSONObject | None:
         turn = self.builder.turn
@@ -221,11 +231,9 @@ def _details(details: Fields) -> ErrorDetails:
     )
 
 
-def _advice(error: ServerError) -> Advice:
+def _advice(error: ServerError, own_retryable: bool | None) -> Advice:
     if error.code in _ADVICE_BY_CODE:
         return _ADVICE_BY_CODE[error.code]
-    if error.retryable:
-        return Advice.RETRY_NEW_KEY
-    if error.details and error.details.retry_action == "check_status":
+    if error.details and error.details.retry_action == "check_status" and not own_retryable:
         return Advice.CHECK_STATUS
-    return Advice.INSPECT_MESSAGES
+    return Advice.RETRY_NEW_KEY if error.retryable else Advice.INSPECT_MESSAGES

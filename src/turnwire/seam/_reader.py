@@ -9,6 +9,7 @@ from .._errors import LimitExceeded, MalformedStream, ServerError, TruncatedStre
 from .._text import excerpt
 from .._values import JSONObject
 from ._fields import Fields
+from ._server_error import read_error, retryable_by_status
 
 DONE = "[DONE]"
 """The data that closes a stream in some protocols. Handle it with `@on(DONE)`."""
@@ -67,7 +68,10 @@ class Reader:
         except ValueError as problem:
             self._read_text(event, data, problem)
             return
-        name = self.name_of(event, payload) if type(payload) is dict else event
+        if event == "error" and type(payload) is not dict:
+            self.builder.fail(self.error_in(data))
+            return
+        name = self.name_of(event, payload) if type(payload) is dict and event != "error" else event
         if name not in self._handlers or name == DONE or (payload is None and name == "message"):
             self.on_unknown(name, payload)
             return
@@ -88,7 +92,7 @@ class Reader:
         if type(name) is str and (name in self._handlers or not event.endswith("error")):
             return name
         # Gateways report their own failures in a bare object, whatever protocol they relay.
-        return "error" if self.type_field and event == "message" and payload.get("error") else event
+        return "error" if event == "message" and payload.get("error") else event
 
     def handles(self, name: str) -> bool:
         """Whether the wire event `name` has a handler."""
@@ -97,6 +101,16 @@ class Reader:
     def on_unknown(self, name: str, data: Any) -> None:
         """Called for an event that has no handler."""
         self.builder.unknown(name, data)
+
+    @on("error")
+    def on_error(self, payload: Fields) -> None:
+        """Fails the turn. Gateways send this event in any protocol."""
+        self.builder.fail(self.server_error(payload))
+
+    def on_http_error(self, error: ServerError) -> None:
+        """Called with the error of a body under a status outside 2xx, to add what that implies."""
+        if error.retryable is None:
+            error.retryable = retryable_by_status(error.http_status)
 
     def on_eof(self) -> None:
         """Called if input stops between frames, before the ending. Unless this ends the turn,
@@ -108,36 +122,34 @@ class Reader:
 
     def server_error(self, payload: Fields) -> ServerError:
         """Read an error event, or a JSON error body, whether flat or nested under `error`."""
-        payload = payload.lenient()
-        nested = payload.object("error")
-        error = nested or payload
-        kind = error.string("type")
-        message = (
-            error.as_text("message")
-            or error.as_text("detail")
-            or payload.string("error")
-            or payload.string("message")
-        )
-        code = error.identifier("code") or payload.identifier("code")
-        return ServerError(
-            message or code or f"the server reported an error: {_json.dump(error.raw)}",
-            code=code,
-            type=None if kind == payload.event and not nested else kind,
-            retryable=error.flag("retryable"),
-            raw=payload.raw,
-        )
+        return read_error(payload)
+
+    def error_in(self, text: str) -> ServerError:
+        """Read an error that may be JSON or plain text."""
+        value = _json.load_or(text, text.strip())
+        if type(value) is dict:
+            return self.server_error(Fields(value, "error"))
+        error = self.server_error(Fields({"message": value or None}, "error"))
+        error.raw = text
+        return error
 
     def _read_text(self, event: str, data: str, problem: ValueError) -> None:
         text = data.strip()
-        if not text:
+        handler, informational = self._handlers.get(event, (None, False))
+        if event == "error":
+            self.builder.fail(self.error_in(data))
+        elif not text:
             self.builder.heartbeat()
+        elif text[0] == ":" and "\n" not in text:  # A comment that a proxy wrapped as data.
+            self.builder.heartbeat(comment=text[1:].removeprefix(" "))
         elif text == DONE and DONE in self._handlers:
             self._handlers[DONE][0](self, Fields({}, DONE))
         elif text == DONE and self.type_field:
             raise TruncatedStream("[DONE] came before the turn's ending")
-        elif event == "error" and event in self._handlers and text[0] not in "{[":
-            self.builder.fail(ServerError(text, raw=data))
-        elif event in self._handlers or (self.type_field and event == "message"):
+        elif handler and informational:
+            self.builder.deviate(f"the data of {event} is not a JSON object")
+            handler(self, Fields({}, event))
+        elif handler or (self.type_field and event == "message"):
             # With no readable type field, this may have been any event, a delta included.
             raise MalformedStream(f"invalid JSON in {event}: {excerpt(str(problem), 120)}")
         else:

@@ -8,10 +8,10 @@ from .._errors import LimitExceeded, event_too_large
 
 # These act as soon as their line ends, without waiting for the blank line.
 _IMMEDIATE_LINE = re.compile(rb"^(?:retry)?:.*\n", re.MULTILINE)
-# Written over the first byte of such a line once it is reported. That makes it an unknown field,
-# which decoding ignores and the size limit still counts.
-_REPORTED = ord("#")
-_CONTENT_LINE = re.compile(rb"^(?![#:]|retry:|id:)[ \t]*\S", re.MULTILINE)
+REPORTED = "\r"
+"""Written over the first byte of such a line once it is reported. No other line can begin so, and
+it makes an unknown field, which decoding ignores and the size limit still counts."""
+_CONTENT_LINE = re.compile(rb"^(?![\r:]|retry:|id:)[ \t]*\S", re.MULTILINE)
 _LF, _CR = b"\n\r"
 
 
@@ -112,5 +112,5 @@ class Framer:
         lines = []
         for line in _IMMEDIATE_LINE.finditer(self._pending, self._scanned, end):
             lines.append(line[0])
-            self._pending[line.start()] = _REPORTED
+            self._pending[line.start()] = ord(REPORTED)
         return b"".join(lines) + b"\n"

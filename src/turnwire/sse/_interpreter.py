@@ -2,6 +2,7 @@
 
 from io import BytesIO
 
+from ._framer import REPORTED
 from ._items import Comment, Message
 
 _new = object.__new__
@@ -10,17 +11,20 @@ _new = object.__new__
 class Interpreter:
     """Holds the two values that outlast a frame: the last event id and the retry time."""
 
-    __slots__ = ("last_event_id", "retry")
+    __slots__ = ("last_event_id", "retry", "skipped")
 
     def __init__(self) -> None:
         self.last_event_id = ""
         self.retry: int | None = None
+        self.skipped: list[tuple[bool, str]] = []
+        """The lines that the last `read` ignored, and whether data came before each."""
 
     def read(self, frames: bytes) -> list[Message | Comment]:
         items: list[Message | Comment] = []
         event = last_event = ""
         last_event_line = b""  # The next one is nearly always the same.
         data: list[str] = []
+        self.skipped = []
         # `BytesIO` finds line ends with memchr, several times faster than `split` on long lines.
         for line in BytesIO(frames):
             if line == b"\n":
@@ -31,6 +35,8 @@ class Interpreter:
                     message.id = self.last_event_id
                     items.append(message)
                     data = []
+                elif event == "error":
+                    self.skipped.append((False, "error:"))
                 event = ""
             elif line == last_event_line:
                 event = last_event
@@ -40,7 +46,8 @@ class Interpreter:
                 last_event_line = line
                 last_event = event = line[7:-1].decode("utf-8", "replace")
             else:
-                field, _, value = line[:-1].decode("utf-8", "replace").partition(":")
+                text = line[:-1].decode("utf-8", "replace")
+                field, _, value = text.partition(":")
                 value = value.removeprefix(" ")
                 if field == "data":
                     data.append(value)
@@ -55,4 +62,6 @@ class Interpreter:
                         continue
                 elif not field:
                     items.append(Comment(value))
+                elif field not in ("id", "retry") and field[0] != REPORTED:
+                    self.skipped.append((bool(data), text))
         return items

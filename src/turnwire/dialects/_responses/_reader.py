@@ -99,9 +99,9 @@ class ResponsesReader(Reader):
         else:
             self.end(_ENDINGS.get(status or "", TurnStatus.COMPLETED))
 
-    @on("response.error", "error")
+    @on("response.error")
     def error(self, payload: Fields) -> None:
-        self.builder.fail(self.server_error(payload))
+        self.on_error(payload)
 
     def raw(self) -> JSONObject | None:
         if self.final is not None or not self.builder.started:

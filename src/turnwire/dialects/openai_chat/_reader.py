@@ -67,10 +67,6 @@ class ChatReader(Reader):
         for holder in (chunk.object("x_groq"), chunk) if "x_groq" in chunk.raw else (chunk,):
             self._read_outcome(holder)
 
-    @on("error")
-    def error(self, payload: Fields) -> None:
-        self.builder.fail(self.server_error(payload))
-
     @on(DONE)
     def done(self, payload: Fields) -> None:
         if not self.builder.started:
@@ -130,7 +126,7 @@ class ChatReader(Reader):
             self.builder.usage(_usage(holder.object("usage")))
             self._is_usage_last = True
         if holder.raw.get("error"):
-            self.error(holder)
+            self.on_error(holder)
 
     def _read_delta(self, delta: Fields) -> None:
         builder, fields = self.builder, delta.raw
