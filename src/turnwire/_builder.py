@@ -48,6 +48,7 @@ from ._values import JSONObject, Limits, Source, Step, TurnStatus, Usage
 MAX_DEVIATIONS = 100
 # `Retracted` and `PartUpdated` restate text, which is quadratic if a stream does it on purpose.
 MAX_RESTATED_CHARACTERS = 256 * 2**20
+_CHARACTERS_PER_FIELD = 4  # What a field of `raw` that an event copies counts as.
 # Each `PartUpdated` also restates the citations, so more than these wait for the ending.
 MAX_CITATIONS_REPORTED_SINGLY = 32
 
@@ -406,6 +407,7 @@ class TurnBuilder:
         """Merge in a report of running totals."""
         if self._proceed() and (usage.raw or usage != Usage()):
             before = self._state.usage
+            self._restate(_CHARACTERS_PER_FIELD * len(before.raw) if before else 0)
             self._state.usage = after = merge_usage(before, usage)
             if after != before:
                 self.events.append(UsageUpdated(after))

@@ -251,3 +251,11 @@ def test_a_block_stopped_as_incomplete_stays_in_raw_until_another_starts():
         [{"type": "incomplete_tool_use", "name": "pay", "tool_use_id": "t", "partial_json": "{"}],
     ]
     assert strictly(*text, start(0, TEXT), ending())[1].raw["incomplete_content"] == []
+
+
+def test_zeros_in_a_late_report_erase_no_input():
+    _, turn = strictly(ending(output_tokens=9, **dict.fromkeys(USAGE, 0)))
+    assert (turn.usage, turn.raw["usage"]) == (
+        tw.Usage(110, 9, 119, 100, 3),
+        USAGE | {"output_tokens": 9},
+    )

@@ -300,3 +300,21 @@ def test_a_whole_message_beside_an_empty_delta_and_usage_in_a_choice_are_read():
     choice = {"message": {"content": "Hi"}, "usage": {"prompt_tokens": 1}}
     turn = whole(chunk(role="assistant"), chunk(choice))
     assert (turn.text, turn.usage) == ("Hi", tw.Usage(1))
+
+
+def counts(prompt, completion, total, reasoning=None):
+    usage = {"prompt_tokens": prompt, "completion_tokens": completion, "total_tokens": total}
+    return chunk(
+        top={"usage": usage | {"completion_tokens_details": {"reasoning_tokens": reasoning}}}
+    )
+
+
+def test_output_includes_reasoning_where_the_total_shows_that_it_was_left_out():
+    apart, within = whole(counts(9, 2, 16, 5)), whole(counts(9, 7, 16, 5))
+    assert apart.usage == within.usage == tw.Usage(9, 7, 16, reasoning_tokens=5)
+    assert apart.raw["usage"]["completion_tokens"] == 2
+
+
+def test_a_report_with_no_input_erases_no_earlier_count():
+    assert whole(counts(9, 1, 10), counts(0, 4, 4)).usage == tw.Usage(9, 4, 13)
+    assert whole(counts(9, 4, 13), counts(0, 0, 0)).usage == tw.Usage(9, 4, 13)

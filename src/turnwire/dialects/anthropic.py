@@ -19,6 +19,7 @@ from ..seam import (
 )
 
 _NORMAL_STOPS = ("end_turn", "stop_sequence", "tool_use")
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {  # The key of the text, and who takes it.
     "text_delta": ("text", (Text,)),
     "thinking_delta": ("thinking", (Reasoning,)),
@@ -261,11 +262,11 @@ class _AnthropicReader(Reader):
 
     def _read_usage(self, report: Fields) -> None:
         known = self.builder.turn.usage
-        # The input is the sum of three counts, and a later report may revise only some of them.
-        counts = {}
-        for key in ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"):
-            count = report.integer(key)
-            counts[key] = Fields(known.raw).integer(key) if count is None and known else count
+        counts = {key: report.integer(key) for key in _INPUT_COUNTS}
+        if known and any(counts.values()):
+            # The input is the sum of three counts, and a later report may revise only some.
+            for key, count in counts.items():
+                counts[key] = Fields(known.raw).integer(key) if count is None else count
         reported = [count for count in counts.values() if count is not None]
         usage = Usage(
             input_tokens=sum(reported) if reported else None,
