@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, final
 from ._actions import Action
 from ._errors import TurnError
 from ._parts import Part
-from ._values import JSONObject, Step, TurnStatus, Usage
+from ._values import JSONObject, Step, TurnStatus, Usage, repr_without_secrets
 
 
 @final
@@ -111,13 +111,14 @@ class ActionResolved:
 
 
 @final
+@repr_without_secrets
 @dataclass(slots=True)
 class StatusChanged:
     """A progress report. The fields after `metadata` are taken from it."""
 
     code: str | None = None
     message: str | None = None
-    metadata: JSONObject = field(default_factory=dict)
+    metadata: JSONObject = field(default_factory=dict, repr=False)
     tools: tuple[str, ...] = ()
     tool_name: str | None = None
     call_id: str | None = None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias, final
 
 from . import _json
-from ._values import JSONObject
+from ._values import JSONObject, repr_without_secrets
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,6 +73,7 @@ class ToolCall(_Part):
 
 
 @final
+@repr_without_secrets
 @dataclass(frozen=True)
 class ServerToolCall(_Part):
     """A call that the server runs itself. If it fails, the turn goes on."""

@@ -1,5 +1,9 @@
 """Making a server's strings safe to encode and to show."""
 
+import re
+
+_AUTH_URL = r"""(?i)(auth\w{0,12}ur[li][\\"']* ?[:=]\W{0,9})\w[^\s"']*"""
+
 
 def encodable(text: str) -> str:
     """Join surrogate halves that pair up, and turn the others into U+FFFD."""
@@ -12,9 +16,14 @@ def encodable(text: str) -> str:
     return text
 
 
+def without_secrets(text: str) -> str:
+    """Hide the value of any `auth_url`: whoever holds one can complete the user's sign-in."""
+    return re.sub(_AUTH_URL, r"\1...", text) if "auth" in text.lower() else text
+
+
 def excerpt(text: str, limit: int) -> str:
-    """One printable line of at most `limit` characters."""
-    shown = text[: limit + 1]
+    """One printable line of at most `limit` characters, fit for a log."""
+    shown = without_secrets(text[: 2 * limit])[: limit + 1]
     if not shown.isprintable():
         shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in shown)
     return shown if len(shown) <= limit else shown[: limit - 3] + "..."

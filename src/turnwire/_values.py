@@ -3,9 +3,19 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
+
+from ._text import without_secrets
 
 JSONObject: TypeAlias = dict[str, Any]
+_Class = TypeVar("_Class", bound=type)
+
+
+def repr_without_secrets(cls: _Class) -> _Class:
+    """For a dataclass with a field that may hold a dumped payload, since reprs get logged."""
+    plain_repr = vars(cls)["__repr__"]
+    setattr(cls, "__repr__", lambda self: without_secrets(plain_repr(self)))  # noqa: B010
+    return cls
 
 
 class TurnStatus(StrEnum):

@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -365,3 +366,25 @@ def test_an_error_event_may_carry_the_errors_own_type():
 def test_a_call_with_no_call_id_is_a_deviation():
     _, turn = run(Nodexa(), CREATED, named(None, "{}"), completed())
     assert turn.deviations == ["a function call has no call_id to answer with"]
+
+
+SIGN_IN = {"type": "oauth_required", "auth_url": "https://sign.in/go?state=SECRET"}
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        event("status", metadata={"item": SIGN_IN, "error": SIGN_IN, "arguments": SIGN_IN}),
+        event("mcp_call.failed", item_id="m", error=SIGN_IN),
+        event("error", error=SIGN_IN),
+        event("error", error={"message": json.dumps(json.dumps(SIGN_IN))}),
+        b"x" + added(SIGN_IN).partition(b"\n")[2],
+        added(SIGN_IN).replace(b'SECRET"', b'SECRET"!'),
+    ],
+    ids=range(6),
+)
+def test_auth_url_reaches_no_repr_or_message(leak):
+    events, turn = run(Nodexa(), CREATED, leak)
+    assert "SECRET" not in f"{events} {turn} {turn.parts} {turn.error} {turn.deviations}"
+    refused = run(Nodexa(), json.dumps(SIGN_IN).encode(), http_status=401)[1].error
+    assert ("SECRET" in refused.message, "SECRET" in refused.raw) == (False, True)
