@@ -1,5 +1,6 @@
 """Endless input is refused, and what is kept stays small."""
 
+import gc
 import tracemalloc
 from itertools import islice, repeat
 
@@ -112,3 +113,19 @@ def test_arguments_of_millions_of_values_are_refused():
     call = {"type": "function_call", "call_id": "a", "name": "f", "arguments": "[]," * 1_100_000}
     _, turn = testing.read(Nodexa(), typed("response.output_item.done", item=call))
     assert type(turn.error) is tw.LimitExceeded
+
+
+@pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+def test_a_parser_that_is_dropped_midway_goes_at_once(dialect):
+    wire = testing.stream(dialect, "a b c d e f", cut=True) + b"data: " + b"x" * 10**6
+    gc.disable()
+    tracemalloc.start()
+    try:
+        turn = testing.read(dialect, wire, eof=False)[1]
+        assert "a b c d e f" in str(turn.raw)
+        gc.collect()
+        del turn
+        assert (tracemalloc.get_traced_memory()[0] < 10**5, gc.collect()) == (True, 0)
+    finally:
+        tracemalloc.stop()
+        gc.enable()

@@ -27,7 +27,9 @@ EXPORTS = {
         Aborted Advice ErrorDetails""",
     "turnwire.sse": "Comment Decoder Message encode",
     "turnwire.dialects": "Anthropic NiuCore Nodexa OpenAIChat OpenAIResponses",
-    "turnwire.seam": "DONE Dialect Draft Fields Lane Reader TurnBuilder dump_json load_json_or on",
+    "turnwire.seam": """
+        DONE Dialect Draft Fields KeptFields Lane Reader TurnBuilder dump_json json_nesting
+        load_json_or on""",
     "turnwire.testing": "as_async check_guarantees frame read rechunk stream",
     "turnwire.adapters.threads": "EventStream",
     "turnwire.adapters.asyncio": "EventStream",

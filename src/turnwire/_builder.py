@@ -18,7 +18,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 from ._actions import Action
 from ._arguments import runnable_arguments
 from ._draft import CHANGEABLE, STREAMED, Draft, streamed_text
-from ._errors import Advice, LimitExceeded, MalformedStream, ServerError, TurnError
+from ._errors import Advice, LimitExceeded, MalformedStream, Restarted, ServerError, TurnError
 from ._events import (
     ActionRequired,
     ActionResolved,
@@ -39,7 +39,7 @@ from ._events import (
 from ._json import AsSent
 from ._ledger import ActionLedger
 from ._parts import Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
-from ._state import RawSource, TurnState
+from ._state import TurnState
 from ._text import encodable, excerpt
 from ._turn import Turn
 from ._usage import merge_usage
@@ -78,6 +78,7 @@ class TurnBuilder:
     __slots__ = (
         "_advice",
         "_empty_call",
+        "_is_retry",
         "_next_index",
         "_restated",
         "_standing",
@@ -105,7 +106,7 @@ class TurnBuilder:
         self.turn = Turn(self._state)
         self.events: list[Event] = []
         self.limits = limits
-        self.started = self.done = False
+        self.started = self.done = self._is_retry = False
         self.repeatable = True
         """Whether the current frame, sent again with other text, would do nothing but append that
         text. A reader that keeps anything else from each such frame sets this to `False`."""
@@ -121,17 +122,39 @@ class TurnBuilder:
     # The turn as a whole
 
     def start(self, **facts: Unpack[Facts]) -> None:
-        """Begin the turn. Without this call it begins by itself, with a deviation."""
+        """Begin the turn. Without this call it begins by itself, with a deviation.
+
+        A second start with another id is a retry that a gateway spliced in: the parser retracts
+        the first attempt, and gives this message to a new reader.
+        """
         if self.started:
+            if (new_id := facts.get("id")) and self._state.id not in (None, new_id):
+                raise Restarted("a second turn started inside the first")
             self.deviate("the start event was repeated or came late")
         elif not self.done:
             self.describe(**facts)
             self.started = True
             state = self._state
             state.status = TurnStatus.STREAMING
-            self.events.append(
-                TurnStarted(state.id, state.model, state.conversation_id, state.request_id)
-            )
+            if not self._is_retry:
+                self.events.append(
+                    TurnStarted(state.id, state.model, state.conversation_id, state.request_id)
+                )
+
+    def restart(self) -> None:
+        """Void all that the first attempt showed. The parser calls this."""
+        if not self._standing:
+            self.deviate("the start event was repeated or came late")
+        self.retract(self.drafts(), "replaced")
+        self.resolve_all()
+        state = self._state
+        had_usage, deviations = state.usage is not None, state.deviations
+        TurnState.__init__(state)
+        state.deviations = deviations
+        if had_usage:
+            state.usage = Usage()
+            self.events.append(UsageUpdated(state.usage))
+        self.started, self._is_retry = False, True
 
     def describe(self, **facts: Unpack[Facts]) -> None:
         """Set attributes of the turn. `None` and "" never overwrite a value."""
@@ -139,10 +162,6 @@ class TurnBuilder:
             for name, value in facts.items():
                 if value is not None and value != "":
                     setattr(self._state, name, value)
-
-    def take_raw_from(self, source: RawSource) -> None:
-        """Name whose `raw()` gives `turn.raw`. It is last called at the ending."""
-        self._state.raw_source = source
 
     def deviate(self, what: str) -> None:
         """Note a departure from the protocol that loses nothing. When strict, it is fatal."""
@@ -262,11 +281,16 @@ class TurnBuilder:
         changes = {name: value for name, value in fields.items() if value is not None}
         is_news = not (quietly and draft.is_open) and draft.differs(changes)
         if is_news and draft.is_open:
-            self._restate(len(draft.text))
+            self._restate(len(draft.text) + _CHARACTERS_PER_FIELD * len(draft.get("raw")))
         draft.change(changes)
         if is_news:
             self.events.append(PartUpdated(draft.index, draft.part))
         return is_news
+
+    def keep(self, draft: Draft, fields: JSONObject) -> None:
+        """Add fields to a part's `raw`, with no event. It takes time only for the new ones."""
+        if self._proceed() and draft.stands:
+            draft.keep(fields)
 
     def cite(self, draft: Draft, citation: JSONObject) -> None:
         """Add a citation to a `Text`. An open part reports its citations when it ends."""
@@ -519,5 +543,4 @@ class TurnBuilder:
         state = self._state
         self.done = True
         state.status = ending.status
-        state.raw, state.raw_source = state.current_raw(), None
         self.events.append(ending)

@@ -38,9 +38,10 @@ class Draft:
     """
 
     __slots__ = (
-        "_changes",
         "_citations",
+        "_fields",
         "_native",
+        "_owns_raw",
         "_part",
         "_text",
         "buffer",
@@ -58,15 +59,15 @@ class Draft:
     ) -> None:
         self.index = index
         self.kind = type(part)
-        self.is_open = self.stands = False
+        self.is_open = self.stands = self._owns_raw = False
         # New text gathers as UTF-8: a list of fragments would take 13 times its size.
         self.buffer = bytearray()
         self.half = ""  # A high surrogate that waits for its partner in the next delta.
         self.correction: str | None = None  # A final text that has to wait for the ending.
         self.sequel: Draft | None = None  # The part that took the text that came after the end.
         self._text = streamed_text(part)
-        self._part = part
-        self._changes: dict[str, Any] | None = None  # What `_part` does not show yet.
+        self._fields = vars(part).copy()
+        self._part: Part | None = part  # Until something changes.
         self._citations: list[JSONObject] | None = None
         self._native = native
 
@@ -74,37 +75,41 @@ class Draft:
     def text(self) -> str:
         """The text or arguments so far."""
         if self.buffer:
-            # With the attribute's reference out of the way, CPython extends the string in place,
-            # so reading after every delta stays linear.
-            text, self._text = self._text, ""
+            # With our own references out of the way, CPython extends the string in place, so
+            # reading after every delta stays linear.
+            text, self._text, self._part = self._text, "", None
             text += self.buffer.decode()
             self._text = text
             self.buffer.clear()
-            self._changes = self._changes or {}
         return self._text
 
     @property
     def part(self) -> Part:
         """The part's value now."""
         text = self.text
-        if self._changes is not None:
+        if self._part is None:
             part = object.__new__(self.kind)
             values = vars(part)
-            values.update(vars(self._part), **self._changes)
+            values.update(self._fields)
             if self.kind in STREAMED:
                 values[STREAMED[self.kind][0]] = text
             if self._citations is not None:
                 values["citations"] = tuple(self._citations)
             if self._native is not None:
                 values["raw"] = self._native(part)
-            self._part, self._changes = part, None
+            self._part, self._owns_raw = part, False
         return self._part
 
     def get(self, field: str) -> Any:
         """One field of `part`, other than its text or citations, without building the value."""
-        if self._changes and field in self._changes:
-            return self._changes[field]
-        return getattr(self._part, field)
+        return self._fields[field]
+
+    def keep(self, fields: JSONObject) -> None:
+        """Add to `raw`, which is copied first if a part has shown it."""
+        if not self._owns_raw:
+            self._fields["raw"], self._owns_raw = dict(self._fields["raw"]), True
+        self._fields["raw"].update(fields)
+        self._part = None
 
     def differs(self, fields: dict[str, Any]) -> bool:
         """Whether `fields` would change how the part compares."""
@@ -117,9 +122,10 @@ class Draft:
 
     def change(self, fields: dict[str, Any]) -> None:
         """Note new values, for the next reading of `part` to show."""
-        if self._changes is None:
-            self._changes = {}
-        self._changes.update(fields)
+        self._fields.update(fields)
+        self._part = None
+        if "raw" in fields:
+            self._owns_raw = False
         if "citations" in fields:
             self._citations = None
 

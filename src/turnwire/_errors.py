@@ -126,3 +126,7 @@ def aborted_by(cause: BaseException | None) -> Aborted:
 
 def event_too_large(limit: int) -> LimitExceeded:
     return LimitExceeded(f"an event is larger than max_event_size ({limit} bytes)")
+
+
+class Restarted(MalformedStream):
+    """A second start, with another id. A parser reads on with a new reader."""

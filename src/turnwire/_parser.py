@@ -16,6 +16,7 @@ from ._diagnosis import (
 )
 from ._errors import (
     LimitExceeded,
+    Restarted,
     StreamError,
     TruncatedStream,
     TurnError,
@@ -65,6 +66,7 @@ class Parser(Inlet):
     __slots__ = (
         "_body",
         "_builder",
+        "_dialect",
         "_framer",
         "_http_error_status",
         "_interpreter",
@@ -72,6 +74,7 @@ class Parser(Inlet):
         "_reader",
         "_room",
         "_stranger",
+        "_turn",
     )
 
     def __init__(
@@ -88,8 +91,9 @@ class Parser(Inlet):
         self._builder = TurnBuilder(
             limits, strict=strict, advice_if_interrupted=dialect.advice_if_interrupted
         )
+        self._dialect = dialect
         self._reader = dialect.reader(self._builder)
-        self._builder.take_raw_from(self._reader)
+        self._turn = Turn(self._builder.turn._state, self._reader.raw)
         self._framer = Framer(limits.max_event_size)
         self._interpreter = Interpreter()
         self._learner = Learner(dialect.lane) if lane and dialect.lane else None
@@ -105,7 +109,7 @@ class Parser(Inlet):
     @property
     def turn(self) -> Turn:
         """The state after all input so far. It can be ahead of the event in hand."""
-        return self._builder.turn
+        return self._turn
 
     @property
     def done(self) -> bool:
@@ -129,7 +133,7 @@ class Parser(Inlet):
         try:
             self._count_message(event, encoded)
             if event:
-                self._reader.read(event, data)
+                self._read_message(event, data)
             else:
                 self._builder.heartbeat(comment=data)
         except StreamError as error:
@@ -239,10 +243,21 @@ class Parser(Inlet):
                 self._skeleton = builder.appended = None
                 builder.repeatable = True
                 count = len(builder.events)
-                self._reader.read(item.event, item.data)
+                self._read_message(item.event, item.data)
                 if builder.repeatable and len(builder.events) == count + 1:
                     self._learn(frame)
                 self._check_skipped(after_data=True)
+
+    def _read_message(self, event: str, data: str) -> None:
+        try:
+            self._reader.read(event, data)
+        except Restarted:
+            self._builder.restart()
+            self._reader = self._dialect.reader(self._builder)
+            self._turn._make_raw = self._reader.raw
+            self._reader.read(event, data)
+        except RecursionError:
+            raise LimitExceeded("a payload is nested too deep for the caller's stack") from None
 
     def _check_skipped(self, *, after_data: bool) -> None:
         if skipped := self._interpreter.skipped:
@@ -267,7 +282,7 @@ class Parser(Inlet):
                 data = item.data.strip()
                 is_whole = data == DONE or isinstance(_json.load_or(data, None), dict)
                 if is_whole or (item.event == "error" and has_line_end):
-                    self._reader.read(item.event, item.data)
+                    self._read_message(item.event, item.data)
         lines = "\n".join([line for _, line in self._interpreter.skipped if line != "error:"])
         error = skipped_error(lines, self._reader)
         if error and (has_line_end or isinstance(error.raw, dict)):
@@ -306,6 +321,10 @@ class Parser(Inlet):
         builder = self._builder
         if builder.done:
             # From here on only the turn is needed.
+            turn = self._turn
+            turn._state.raw, turn._make_raw = turn.raw, None
+            if turn.error is not None:
+                turn.error.turn = turn
             del self._reader
             self._framer.clear()
             self._skeleton = self._learner = None

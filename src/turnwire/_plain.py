@@ -4,6 +4,7 @@ import math
 from dataclasses import fields, is_dataclass
 from datetime import datetime
 from enum import StrEnum
+from itertools import repeat
 from typing import Any
 
 from ._errors import TurnError
@@ -35,10 +36,11 @@ def plain(value: Any, raw: bool) -> Any:
         return value
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    # By `map`, since a comprehension would take a second stack frame for each level.
     if isinstance(value, list | tuple):
-        return [plain(item, raw) for item in value]
+        return list(map(plain, value, repeat(raw)))
     if isinstance(value, dict):
-        return {key: plain(item, raw) for key, item in value.items()}
+        return dict(zip(value, map(plain, value.values(), repeat(raw)), strict=True))
     if isinstance(value, datetime):
         return value.isoformat()
     return to_dict(value, raw=raw)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from datetime import datetime
 from operator import attrgetter
-from typing import Any, Protocol
+from typing import Any
 
 from ._draft import Draft
 from ._errors import TurnError
@@ -15,14 +15,10 @@ _by_index = attrgetter("index")
 _text_of = attrgetter("text")
 
 
-class RawSource(Protocol):
-    def raw(self) -> Any: ...
-
-
 class TurnState:
     __slots__ = (
         "actions", "anonymization", "conversation_id", "created_at", "deviations", "drafts",
-        "error", "finish_reason", "id", "metadata", "model", "provider", "raw", "raw_source",
+        "error", "finish_reason", "id", "metadata", "model", "provider", "raw",
         "request_id", "role", "sources", "status", "steps", "tools_requested", "usage",
     )  # fmt: skip
 
@@ -44,7 +40,6 @@ class TurnState:
         self.error: TurnError | None = None
         self.deviations: tuple[str, ...] = ()
         self.raw: Any = None
-        self.raw_source: RawSource | None = None
         # By kind, so that reading or retracting one kind costs nothing for the others.
         self.drafts: dict[type[Part], list[Draft]] = {}
         # Most turns have neither of these, and an open stream should be small.
@@ -70,10 +65,3 @@ class TurnState:
     def remove(self, draft: Draft) -> None:
         drafts = self.drafts[draft.kind]
         del drafts[bisect_left(drafts, draft.index, key=_by_index)]
-
-    def current_raw(self) -> Any:
-        return self.raw_source.raw() if self.raw_source else self.raw
-
-    def __getstate__(self) -> tuple[None, dict[str, Any]]:
-        slots = {name: getattr(self, name) for name in self.__slots__}
-        return None, slots | {"raw": self.current_raw(), "raw_source": None}

@@ -1,6 +1,7 @@
 """The accumulated turn, as callers see it."""
 
 import copy
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
@@ -21,10 +22,12 @@ class Turn:
     Like its parser, it belongs to one thread at a time: hand a `snapshot()` to any other.
     """
 
-    __slots__ = ("_state",)
+    __slots__ = ("_make_raw", "_state")
 
-    def __init__(self, state: TurnState) -> None:
+    def __init__(self, state: TurnState, make_raw: Callable[[], Any] | None = None) -> None:
         self._state = state
+        # Not in the state, which the reader can reach: that would be a reference cycle.
+        self._make_raw = make_raw
 
     @property
     def status(self) -> TurnStatus:
@@ -163,7 +166,7 @@ class Turn:
     @property
     def raw(self) -> Any:
         """What the API's non-streaming call would have returned, or as much as is known of it."""
-        return self._state.current_raw()
+        return self._make_raw() if self._make_raw else self._state.raw
 
     def raise_for_status(self) -> None:
         """Raise `error`, if there is one. Call it after the ending."""
@@ -178,6 +181,10 @@ class Turn:
         """Every attribute as plain JSON data, with `raw` fields only if asked."""
         names = [name for name, member in vars(Turn).items() if isinstance(member, property)]
         return {name: plain(getattr(self, name), raw) for name in names if raw or name != "raw"}
+
+    def __getstate__(self) -> tuple[None, dict[str, Any]]:
+        self._state.raw = self.raw
+        return None, {"_state": self._state, "_make_raw": None}
 
     def __repr__(self) -> str:
         return f"<Turn {self.status} id={self.id!r} text={excerpt(self.text, 60)!r}>"

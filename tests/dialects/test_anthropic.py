@@ -187,7 +187,6 @@ def test_harmless_departures_are_survived(frames):
     [
         [delta(0, "input_json", partial_json="{}")],
         [start(0, TOOL), delta(0, "text", text="x")],
-        [start(0, TEXT), typed("message_start", message=MESSAGE | {"id": "another"})],
     ],
 )
 def test_what_would_corrupt_the_answer_is_fatal(frames):

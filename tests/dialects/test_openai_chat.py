@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import turnwire as tw
@@ -245,10 +247,11 @@ def test_logprobs_audio_annotations_and_vendor_fields_are_assembled():
     said = message_of(turn)
     assert turn.raw["choices"][0]["logprobs"] == {"content": [0, 1, 2, 3]}
     assert (said["audio"], said["mode"], said["notes"]) == (
-        {"id": "au", "data": "A" * 8},
+        {"id": "au", "data": "AAAAAA=="},
         "same",
         "<0><1><2><3>",
     )
+    assert turn.parts[1] == tw.OpaquePart("audio", complete=True, raw=said["audio"])
     assert turn.parts[0].citations == tuple({"n": n} for n in range(4))
 
 
@@ -267,7 +270,8 @@ def test_a_whole_message_after_the_deltas_is_not_repeated():
 @pytest.mark.parametrize(
     "bad",
     [
-        chunk(content=7),
+        chunk(content=True),
+        chunk(audio={"data": "A"}),
         chunk(reasoning_content=[1]),
         chunk({"delta": "x"}),
         chunk(tool_calls=[5]),
@@ -318,3 +322,93 @@ def test_output_includes_reasoning_where_the_total_shows_that_it_was_left_out():
 def test_a_report_with_no_input_erases_no_earlier_count():
     assert whole(counts(9, 1, 10), counts(0, 4, 4)).usage == tw.Usage(9, 4, 13)
     assert whole(counts(9, 4, 13), counts(0, 0, 0)).usage == tw.Usage(9, 4, 13)
+
+
+def test_a_number_in_content_is_its_digits():
+    turn = whole(chunk(content="2+2="), *[chunk(content=4)] * 3)
+    assert (turn.text, len(turn.deviations)) == ("2+2=444", 1)
+
+
+def thinking(text, **fields):
+    return [{"type": "thinking", "thinking": text, **fields}]
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [chunk(reasoning_text="ab"), chunk(reasoning_text="ab", reasoning_opaque="S")],
+        [*[chunk(reasoning="ab")] * 2, chunk(thinking_blocks=thinking("abab", signature="S"))],
+        [
+            *[chunk(thinking_blocks=thinking("ab"))] * 2,
+            chunk(thinking_blocks=thinking("abab", signature="S")),
+        ],
+        [chunk(reasoning_details=[{"text": "ab", "signature": "S"}]), chunk(reasoning="abab")],
+        [chunk(reasoning="ab", content=thinking("ab"), reasoning_opaque="S")] * 2,
+        [chunk(reasoning_opaque="S", content=[{"type": "reasoning", "summary": [{"text": "ab"}]}])]
+        * 2,
+    ],
+)
+def test_reasoning_counts_once_whichever_carriers_repeat_it(frames):
+    assert whole(*frames).parts == [tw.Reasoning("abab", "S", complete=True)]
+
+
+def test_thinking_blocks_are_whole_in_raw():
+    redacted = {"type": "redacted_thinking", "data": "D"}
+    pieces = [thinking("a"), thinking("b"), thinking("", signature="S"), [redacted], thinking("c")]
+    turn = whole(*[chunk(thinking_blocks=blocks) for blocks in pieces])
+    assert message_of(turn)["thinking_blocks"] == [
+        *thinking("ab", signature="S"),
+        redacted,
+        *thinking("c"),
+    ]
+
+
+def test_executed_tools_are_server_calls_and_top_level_citations_are_the_texts():
+    search = {"index": 0, "type": "search", "arguments": "{}"}
+    turn = whole(
+        chunk(executed_tools=[search]),
+        chunk(executed_tools=[search | {"output": "Sun"}]),
+        chunk(top={"citations": ["u", "v"]}, content="Hi"),
+    )
+    assert turn.parts == [
+        tw.ServerToolCall(
+            "search", arguments="{}", status="completed", output="Sun", complete=True
+        ),
+        tw.Text("Hi", ("u", "v"), complete=True),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("frames", "inputs"),
+    [
+        (
+            [piece(0, "a", "f", "[1]"), piece(1, "a", "f", ""), piece(1, arguments="[2]")],
+            [[1], [2]],
+        ),
+        ([piece(0, "a", "f", "{}"), piece(0, "a", "f", '{"n":1}')], [{"n": 1}]),
+        (
+            [piece(0, "a", "f", '{"n":1}'), piece(0, "a", "f", '{"n":'), piece(0, arguments="1}")],
+            [{"n": 1}],
+        ),
+    ],
+)
+def test_a_call_is_told_from_its_placeholder_its_repeat_and_its_namesake(frames, inputs):
+    assert [call.input for call in whole(*frames).tool_calls] == inputs
+
+
+def test_no_number_of_fields_or_false_starts_loses_anything():
+    fields = [piece(0, **{f"k{n}": 1}) + chunk(top={"t": {f"k{n}": 1}}) for n in range(150)]
+    false_starts = [piece(0, "a", "f", '{"s":"}'), *[piece(0, None, "f", "{}")] * 150]
+    turn = whole(*false_starts, *fields, piece(0, arguments='"}'), piece(0, None, "g", "{}"))
+    assert [call.name for call in turn.tool_calls] == ["f", "g"]
+    assert (len(turn.raw["t"]), turn.tool_calls[0].raw["k149"]) == (150, 1)
+
+
+def test_a_deep_delta_is_read_on_a_deep_stack():
+    deep = json.loads('{"k":' * 240 + '"v"' + "}" * 240)
+    wire = chunk(vendor=deep) * 2 + finish() + DONE
+
+    def read(depth):
+        return read(depth - 1) if depth else tw.parse(wire, OpenAIChat()).to_dict(raw=True)
+
+    assert read(600)["raw"]["choices"][0]["message"]["vendor"] == deep

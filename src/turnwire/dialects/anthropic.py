@@ -55,9 +55,7 @@ class _AnthropicReader(Reader):
         builder, message = self.builder, payload.object("message")
         message_id = message.identifier("id")
         if builder.started:
-            if self._blocks and message_id != builder.turn.id:
-                raise MalformedStream("a second message started inside the first")
-            builder.start()
+            builder.start(id=message_id)
             self._is_restarted = bool(self._blocks)  # Blocks that come again replace the first.
             return
         self._opening = payload.source
@@ -101,10 +99,10 @@ class _AnthropicReader(Reader):
                 self.builder.cite(draft, citation.raw)
         elif delta_type == "signature_delta" and draft.kind is Reasoning:
             self.builder.update(draft, quietly=True, signature=delta.string("signature") or None)
-        elif delta_type == "compaction_delta" and _is_compaction(draft):
+        elif delta_type == "compaction_delta" and draft.kind is OpaquePart:
             keys = ("content", "encrypted_content", "signature", "tool_changes")
             news = {key: delta.raw[key] for key in keys if delta.raw.get(key) is not None}
-            self.builder.update(draft, quietly=True, raw=draft.get("raw") | news)
+            self.builder.keep(draft, news)
         else:
             self.builder.unknown(payload.event, payload.raw)
 
@@ -160,7 +158,7 @@ class _AnthropicReader(Reader):
             return None
         message = Fields(load_json_or(self._opening, {})).object("message").raw | self._revisions
         message["content"] = [part.raw for part in turn.parts]
-        return message | {"usage": turn.usage.raw} if turn.usage else message
+        return message | {"usage": turn.usage.raw} if turn.usage and turn.usage.raw else message
 
     def _end(self) -> None:
         builder, reason = self.builder, self.builder.turn.finish_reason
@@ -287,11 +285,6 @@ def _is_repeat(earlier: Draft, block: Fields) -> bool:
 
 def _infer_type(delta: Fields) -> str:
     return next((name for name, (key, _) in _TEXT_DELTAS.items() if key in delta.raw), "")
-
-
-def _is_compaction(draft: Draft) -> bool:
-    """Each delta copies the block, so an absurdly wide one takes none."""
-    return draft.kind is OpaquePart and len(draft.get("raw")) < 100
 
 
 def _incomplete_content(draft: Draft) -> list[JSONObject]:

@@ -4,8 +4,10 @@ from .._builder import TurnBuilder
 from .._draft import Draft
 from .._json import dump as dump_json
 from .._json import load_or as load_json_or
+from .._json import nesting as json_nesting
 from ._dialect import Dialect, Lane
 from ._fields import Fields
+from ._kept_fields import KeptFields
 from ._reader import DONE, Reader, on
 
 __all__ = [
@@ -13,10 +15,12 @@ __all__ = [
     "Dialect",
     "Draft",
     "Fields",
+    "KeptFields",
     "Lane",
     "Reader",
     "TurnBuilder",
     "dump_json",
+    "json_nesting",
     "load_json_or",
     "on",
 ]

@@ -8,7 +8,7 @@ from ._script import Frames, Script, present, tokens, typed
 
 def write_anthropic(script: Script) -> Frames:
     script.refuse("Anthropic", actions=script.actions)
-    usage = script.usage and _usage(script.usage)
+    usage = _usage(script.usage or Usage())  # The official SDK needs the object, even if empty.
     message: JSONObject = {
         "model": "test-model-2",
         "id": script.new_id("msg_"),
@@ -18,8 +18,8 @@ def write_anthropic(script: Script) -> Frames:
         "stop_reason": None,
         "stop_sequence": None,
     }
-    so_far = usage and usage | ({"output_tokens": 1} if usage.get("output_tokens") else {})
-    yield typed("message_start", message=message | present(usage=so_far))
+    so_far = usage | ({"output_tokens": 1} if usage.get("output_tokens") else {})
+    yield typed("message_start", message=message | {"usage": so_far})
     blocks = list(_blocks(script))
     for index, (block, deltas) in enumerate(blocks):
         yield typed("content_block_start", index=index, content_block=block)
@@ -37,7 +37,7 @@ def write_anthropic(script: Script) -> Frames:
             "stop_reason": "tool_use" if script.tool_calls else "end_turn",
             "stop_sequence": None,
         }
-        yield typed("message_delta", delta=stop, **present(usage=usage))
+        yield typed("message_delta", delta=stop, usage=usage)
         yield typed("message_stop")
 
 

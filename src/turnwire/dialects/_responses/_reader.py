@@ -39,9 +39,10 @@ class ResponsesReader(Reader):
 
     @on("response.created")
     def created(self, payload: Fields) -> None:
+        response = payload.object("response")
         if not self.builder.started:
-            self.note_opening(payload.object("response"))
-        self.builder.start()
+            self.note_opening(response)
+        self.builder.start(id=response.identifier("id"))
 
     @on("response.output_text.delta")
     def text_delta(self, payload: Fields) -> None:

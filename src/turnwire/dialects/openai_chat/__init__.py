@@ -14,6 +14,7 @@ class OpenAIChat(Dialect):
             "content",
             "reasoning_content",
             "reasoning",
+            "reasoning_text",
             "refusal",
             "arguments",
             "text",

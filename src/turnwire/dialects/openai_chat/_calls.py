@@ -1,27 +1,48 @@
-"""Which tool call a piece of a chunk belongs to."""
+"""Which tool call a piece of a chunk belongs to. Each rule has a name, and a reason."""
 
 from ..._errors import MalformedStream
 from ..._parts import ToolCall
 from ..._values import JSONObject
-from ...seam import Draft, Fields, TurnBuilder, load_json_or
+from ...seam import Draft, Fields, TurnBuilder, json_nesting
 
 MAX_NAME_LENGTH = 4096
 """A name can come in pieces, and each one copies it."""
-MAX_VENDOR_FIELDS = 100
-"""Likewise for the fields that a call's later pieces add."""
+
+
+class _Call:
+    """A call's part, and how far its arguments have been checked for wholeness."""
+
+    __slots__ = ("_checked", "_depth", "_in_string", "draft", "may_repeat")
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+        self.may_repeat: _Call | None = None  # The call whose index this one took.
+        self._checked = self._depth = 0
+        self._in_string = False
+
+    def has_whole_arguments(self) -> bool:
+        text = self.draft.text
+        if not text[-9:].rstrip().endswith(("}", "]")):
+            return False
+        depth, self._in_string = json_nesting('"' * self._in_string + text[self._checked :])
+        self._depth += depth
+        self._checked = len(text)
+        return self._depth == 0 and not self._in_string
+
+    def request(self) -> tuple[str | None, str, str]:
+        return self.draft.get("id"), self.draft.get("name"), self.draft.text
 
 
 class Calls:
-    """A new id with a name starts a call, even at a used index. So does either at a new index.
-    Anything else continues the call with its id, or at its index, or the latest."""
+    """A piece continues the call with its id, or else at its index, or else the latest, unless
+    one of the rules in `_starts_a_call` holds."""
 
-    __slots__ = ("_builder", "_by_key", "_false_alarms", "_latest", "legacy")
+    __slots__ = ("_builder", "_by_key", "_calls", "legacy")
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
-        self._by_key: dict[str | int | None, Draft] = {}  # By id and by index.
-        self._latest: Draft | None = None
-        self._false_alarms = 0
+        self._by_key: dict[str | int | None, _Call] = {}  # By id and by index.
+        self._calls: list[_Call] = []
         self.legacy: Draft | None = None
 
     def read(self, piece: Fields) -> None:
@@ -30,24 +51,29 @@ class Calls:
         is_custom = any(custom.raw.values()) and not any(body.raw.values())
         body = custom if is_custom else body
         name = body.string("name") or ""
-        draft = self._find(index, call_id, name)
-        if draft is not None and name and self._follows_whole_arguments(draft, body):
-            is_same = (name, body.raw["arguments"]) == (draft.get("name"), draft.text)
-            if is_same and (index is None or index in self._by_key):
-                return  # The whole call, once more.
-            draft = None
-        if draft is None:
-            if not (call_id or name or any(body.raw.values())):
-                return  # Some servers pad their chunks with empty calls.
-            call = ToolCall(call_id, name, freeform=is_custom, raw=_own(piece))
-            self._latest = draft = self._builder.open(call, _native_call)
+        if name:
+            self._builder.repeatable = False  # A named piece is placed by its text.
+        earlier = call = self._candidate(index, call_id)
+        is_new_index = index is not None and index not in self._by_key
+        if call is not None and self._starts_a_call(call, is_new_index, call_id, name, body):
+            if not is_new_index and _repeats_whole_call(call, call_id, name, body):
+                return
+            call = None
+        if call is not None:
+            self._continue(call, piece, call_id, name)
+        elif call_id or name or any(body.raw.values()):
+            own = {key: value for key, value in piece.raw.items() if key != "index"}
+            part = ToolCall(call_id, name, freeform=is_custom, raw=own)
+            call = _Call(self._builder.open(part, _native_call))
+            call.may_repeat = None if is_new_index else earlier
+            self._calls.append(call)
             if call_id:
-                self._by_key[call_id] = draft
+                self._by_key[call_id] = call
         else:
-            self._continue(draft, piece, call_id, name)
+            return  # Some servers pad their chunks with empty calls.
         if index is not None:
-            self._by_key[index] = draft
-        self._append(draft, body)
+            self._by_key[index] = call
+        self._append(call.draft, body)
 
     def read_legacy(self, body: Fields) -> None:
         """The older `function_call`: one call, with no id."""
@@ -60,49 +86,50 @@ class Calls:
             return
         self._append(self.legacy, body)
 
-    def _find(self, index: int | None, call_id: str | None, name: str) -> Draft | None:
+    def retract_repeats(self) -> None:
+        """A call that came again in pieces can be told from a new one only once it is whole."""
+        repeats = [
+            call.draft
+            for call in self._calls
+            if call.may_repeat and call.request()[1:] == call.may_repeat.request()[1:]
+            if call.draft.get("id") in (None, call.may_repeat.draft.get("id"))
+        ]
+        self._builder.retract(repeats, "corrected")
+
+    def _candidate(self, index: int | None, call_id: str | None) -> _Call | None:
         by_id, by_index = self._by_key.get(call_id), self._by_key.get(index)
-        is_new_index = index is not None and by_index is None
-        if by_id is not None:
-            if by_index is not None and by_index.get("id") == call_id:
-                return by_index
-            # Some servers give all their calls one id.
-            is_new = is_new_index and name and by_id.get("name") not in ("", name)
-            return None if is_new else by_id
-        if is_new_index and (call_id or name):
-            return None
-        draft = by_index or self._latest
-        return (
-            None if draft and call_id and name and draft.get("id") and draft.get("name") else draft
-        )
+        if by_index is not None and (by_id is None or by_index.draft.get("id") == call_id):
+            return by_index
+        return by_id or (self._calls[-1] if self._calls else None)
 
-    def _follows_whole_arguments(self, draft: Draft, body: Fields) -> bool:
-        """A named piece that opens an object after a whole one is a call of its own, whatever its
-        id and index say."""
-        self._builder.repeatable = False  # This decides by the text, which the lane would not.
-        arguments = body.raw.get("arguments")
-        if not isinstance(arguments, str) or arguments[:1] != "{" or self._false_alarms > 100:
-            return False
-        if not draft.text[-9:].rstrip().endswith("}"):
-            return False
-        is_whole = load_json_or(draft.text, None) is not None
-        self._false_alarms += not is_whole  # Each one parses all the arguments so far.
-        return is_whole
+    def _starts_a_call(
+        self, call: _Call, is_new_index: bool, call_id: str | None, name: str, body: Fields
+    ) -> bool:
+        if call_id in self._by_key:
+            is_new = is_new_index and _shares_only_the_id(call, name)
+        else:
+            is_new = _opens_an_index(is_new_index, call_id, name) or _brings_a_new_id_and_name(
+                call, call_id, name
+            )
+        return is_new or _follows_whole_arguments(call, name, body)
 
-    def _continue(self, draft: Draft, piece: Fields, call_id: str | None, name: str) -> None:
+    def _continue(self, call: _Call, piece: Fields, call_id: str | None, name: str) -> None:
+        draft = call.draft
         if call_id and not draft.get("id"):
             self._builder.update(draft, id=call_id)
-            self._by_key[call_id] = draft
+            self._by_key[call_id] = call
         self._extend_name(draft, name)
         if len(piece.raw) > 2 or "index" not in piece.raw or "function" not in piece.raw:
             raw = draft.get("raw")
             news = {
                 key: value
-                for key, value in _own(piece).items()
-                if value and key not in ("id", "function", "custom") and raw.get(key) != value
+                for key, value in piece.raw.items()
+                if value
+                and key not in ("index", "id", "function", "custom")
+                and raw.get(key) != value
             }
-            if news and len(raw) < MAX_VENDOR_FIELDS:
-                self._builder.update(draft, raw=raw | news)
+            if news:
+                self._builder.keep(draft, news)
 
     def _extend_name(self, draft: Draft, piece: str) -> None:
         if piece and piece != (name := draft.get("name")):
@@ -120,8 +147,41 @@ class Calls:
             self._builder.append(draft, body.content(key))
 
 
-def _own(piece: Fields) -> JSONObject:
-    return {key: value for key, value in piece.raw.items() if key != "index"}
+def _opens_an_index(is_new_index: bool, call_id: str | None, name: str) -> bool:
+    """OpenAI's own rule. An index alone is not enough: some servers count it up on every piece."""
+    return is_new_index and bool(call_id or name)
+
+
+def _brings_a_new_id_and_name(call: _Call, call_id: str | None, name: str) -> bool:
+    """Mistral sends no index, and Ollama has put all calls at 0. An id alone is not enough: some
+    gateways make one up for every piece."""
+    return bool(call_id and name and call.draft.get("id") and call.draft.get("name"))
+
+
+def _shares_only_the_id(call: _Call, name: str) -> bool:
+    """For a known id at a new index. Gateways that make ids up can give one to all the calls."""
+    return bool(name) and (call.draft.get("name") not in ("", name) or call.has_whole_arguments())
+
+
+def _follows_whole_arguments(call: _Call, name: str, body: Fields) -> bool:
+    """Gemini's compatible endpoint has sent whole calls with neither index nor id."""
+    arguments = body.raw.get("arguments")
+    opens_an_object = isinstance(arguments, str) and arguments[:1] == "{"
+    if not (name and opens_an_object and call.has_whole_arguments()):
+        return False
+    return not _fills_a_placeholder(call, name)
+
+
+def _fills_a_placeholder(call: _Call, name: str) -> bool:
+    """Gateways that relay Anthropic's blocks open a call with its empty `input`."""
+    call_id, own_name, arguments = call.request()
+    return bool(call_id) and (own_name, arguments) == (name, "{}")
+
+
+def _repeats_whole_call(call: _Call, call_id: str | None, name: str, body: Fields) -> bool:
+    """Some gateways send each call once more, whole, in their last chunk."""
+    own_id, own_name, arguments = call.request()
+    return call_id in (None, own_id) and (own_name, arguments) == (name, body.raw.get("arguments"))
 
 
 def _native_call(call: ToolCall) -> JSONObject:

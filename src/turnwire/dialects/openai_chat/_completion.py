@@ -1,102 +1,91 @@
 """Assembling the completion that a non-streaming call would have returned."""
 
-from typing import Any
-
 from ..._parts import OpaquePart, Reasoning, Text, ToolCall
 from ..._values import JSONObject
-from ...seam import Draft, Fields, TurnBuilder
-from ._fold import fold, folded
+from ...seam import Draft, KeptFields, TurnBuilder
+from ._extras import Audio
+from ._reasoning import Thoughts
 
-_NOT_KEPT_FROM_CHUNK = frozenset(["choices", "created", "object", "obfuscation", "usage"])
+_NOT_KEPT_FROM_CHUNK = frozenset(["choices", "created", "id", "object", "obfuscation", "usage"])
 _NOT_KEPT_FROM_CHOICE = frozenset(["delta", "finish_reason", "index", "message", "text"])
-_MAX_MERGED_FIELDS = 100  # Each merge copies them.
 
 
 class Completion:
     """Keeps the fields, at each level, that no part holds."""
 
-    __slots__ = ("_builder", "_choice", "_message", "_top", "reasoning_keys", "thinking")
+    __slots__ = (
+        "_builder",
+        "_choice",
+        "audio",
+        "message_fields",
+        "reasoning_part",
+        "thoughts",
+        "top",
+    )
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
-        self._top: JSONObject = {}
-        self._choice: JSONObject = {}
-        self._message: JSONObject = {}
-        self.reasoning_keys: tuple[str, ...] = ()
-        """Where the reasoning came: keys of the delta, or `thinking` for a typed part."""
-        self.thinking: JSONObject | None = None
-        """A thinking part's other fields. Set once `content` has come as a list."""
+        self._choice = KeptFields(builder)
+        self.top = KeptFields(builder)
+        self.message_fields = KeptFields(builder)
+        self.thoughts = Thoughts(builder)
+        self.audio: Audio | None = None
+        self.reasoning_part: JSONObject | None = None
+        """Set once `content` has come as a list: the other fields of its reasoning, if any."""
 
-    def keep_chunk(self, chunk: JSONObject) -> list[str]:
-        """Keep a chunk's own fields, and return the keys whose value changed."""
-        changed = []
+    def keep_chunk(self, chunk: JSONObject) -> bool:
+        """Keep a chunk's own fields, and say whether any changed."""
+        has_changed = False
         for key, value in chunk.items():
-            if key in _NOT_KEPT_FROM_CHUNK or (known := self._top.get(key, ...)) == value:
-                continue
-            # Some servers give each chunk a new id. The first one stays.
-            if known is ... or (value not in (None, "", [], {}) and not (key == "id" and known)):
-                self._top[key] = _merged(known, value)
-                changed.append(key)
-        return changed
+            if key not in _NOT_KEPT_FROM_CHUNK:
+                has_changed |= self.top.revise(key, value)
+        return has_changed
 
-    def keep_opening(self, chunk: JSONObject) -> None:
-        created = {"created": chunk["created"]} if "created" in chunk else {}
-        self._top = Fields(self._top | created).compact()
-
-    def keep_choice(self, choice: JSONObject) -> None:
+    def keep_choice(self, choice: JSONObject) -> bool:
+        has_changed = False
         for key, value in choice.items():
-            if key in _NOT_KEPT_FROM_CHOICE:
-                continue
-            if key == "logprobs" or isinstance(value, list):
-                self._fold(self._choice, key, value)
-            elif value or key not in self._choice:
-                self._choice[key] = value
-
-    def keep_delta_field(self, key: str, value: Any) -> None:
-        self._fold(self._message, key, value)
-
-    def note_reasoning_key(self, key: str) -> None:
-        if key not in self.reasoning_keys:
-            self.reasoning_keys += (key,)
+            if key not in _NOT_KEPT_FROM_CHOICE:
+                comes_in_pieces = key == "logprobs" or type(value) is list
+                keep = self._choice.extend if comes_in_pieces else self._choice.revise
+                has_changed |= keep(key, value)
+        return has_changed
 
     def whole(self, index: int, legacy_call: Draft | None) -> JSONObject:
         turn = self._builder.turn
-        choice = {"index": index, "message": self.message(legacy_call)} | folded(self._choice)
+        choice = {"index": index, "message": self.message(legacy_call)} | self._choice.whole()
         choice["finish_reason"] = turn.finish_reason
-        usage = {"usage": turn.usage.raw} if turn.usage else {}
-        return self._top | {"object": "chat.completion", "choices": [choice]} | usage
+        usage = {"usage": turn.usage.raw} if turn.usage and turn.usage.raw else {}
+        return self.top.whole() | {"object": "chat.completion", "choices": [choice]} | usage
 
     def message(self, legacy_call: Draft | None) -> JSONObject:
         turn = self._builder.turn
         message: JSONObject = {"role": turn.role or "assistant", "content": turn.text or None}
-        if self.thinking is not None:
-            message["content"] = self._content_list(self.thinking)
+        if self.reasoning_part is not None:
+            message["content"] = self._content_list(self.reasoning_part)
         if turn.refusal:
             message["refusal"] = turn.refusal
         if calls := [call for call in self._builder.drafts(ToolCall) if call is not legacy_call]:
             message["tool_calls"] = [call.part.raw for call in calls]
         if legacy_call is not None:
             message["function_call"] = legacy_call.part.raw
-        message |= folded(self._message)
-        return message | {key: turn.reasoning for key in self.reasoning_keys if key != "thinking"}
+        message |= self.message_fields.whole()
+        if self.audio is not None:
+            message["audio"] = self.audio.whole()
+        if blocks := self.thoughts.blocks():
+            message["thinking_blocks"] = blocks
+        return message | dict.fromkeys(self.thoughts.text_keys, turn.reasoning)
 
-    def _content_list(self, thinking: JSONObject) -> list[JSONObject]:
+    def _content_list(self, reasoning: JSONObject) -> list[JSONObject]:
         contents: list[JSONObject] = []
         for draft in self._builder.drafts(Text, Reasoning, OpaquePart):
-            text = {"type": "text", "text": draft.text}
             if draft.kind is Text:
-                contents.append(text)
+                contents.append({"type": "text", "text": draft.text})
             elif draft.kind is OpaquePart:
-                contents.append(draft.part.raw)
-            elif "thinking" in self.reasoning_keys:
-                contents.append(thinking | {"thinking": [text]})
+                if self.audio is None or draft is not self.audio.draft:
+                    contents.append(draft.part.raw)
+            elif reasoning.get("type") == "thinking":
+                contents.append(reasoning | {"thinking": [{"type": "text", "text": draft.text}]})
+            elif reasoning:
+                summary = [{"type": "summary_text", "text": draft.text}]
+                contents.append(reasoning | {"summary": summary})
         return contents
-
-    def _fold(self, total: JSONObject, key: str, value: Any) -> None:
-        if fold(total, key, value):
-            self._builder.repeatable = False
-
-
-def _merged(known: Any, value: Any) -> Any:
-    are_objects = isinstance(known, dict) and isinstance(value, dict)
-    return known | value if are_objects and len(known) < _MAX_MERGED_FIELDS else value

@@ -1,16 +1,19 @@
 """Reading chunks. Every field is optional, and blank or null never overwrites a value."""
 
+from collections.abc import Iterator
+
 from ..._errors import ServerError, TruncatedStream
 from ..._parts import OpaquePart, Reasoning, Refusal, Text, ToolCall
 from ..._values import JSONObject, TurnStatus, Usage
-from ...seam import DONE, Fields, Reader, TurnBuilder, on
+from ...seam import DONE, Draft, Fields, Reader, TurnBuilder, on
+from . import _reasoning
 from ._calls import Calls
 from ._completion import Completion
+from ._extras import Audio, read_executed_tool
 
 _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
 _CALL_REASONS = ("tool_calls", "function_call", "tool_use")
-_REASONING_KEYS = ("reasoning_content", "reasoning")
 
 # Compatible servers have words of their own. One with none of these stems is a normal stop.
 _ENDINGS = (
@@ -30,13 +33,15 @@ _ENDINGS = (
 
 class ChatReader(Reader):
     type_field = "type"
-    _has_parts = _has_other_choices = _is_usage_last = False
+    _has_parts = _has_other_choices = _is_usage_last = _does_id_vary = False
+    _chunks_with_first_id = 0
 
     def __init__(self, builder: TurnBuilder, choice: int) -> None:
         super().__init__(builder)
         self._index = choice
         self._calls = Calls(builder)
         self._status = TurnStatus.COMPLETED
+        self._executed_tools: dict[int | None, Draft] = {}
         self._completion = Completion(builder)
 
     def name_of(self, event: str, payload: JSONObject) -> str:
@@ -53,7 +58,7 @@ class ChatReader(Reader):
             self.builder.unknown(chunk.event, chunk.raw)
             return
         choices = chunk.objects("choices", vital=True)
-        self._read_envelope(chunk, has_choices=bool(choices))
+        self._read_envelope(chunk, choices)
         is_followed = not choices
         for choice in choices:
             if (choice.integer("index") or 0) == self._index:
@@ -88,22 +93,50 @@ class ChatReader(Reader):
         is_started = self.builder.started
         return self._completion.whole(self._index, self._calls.legacy) if is_started else None
 
-    def _read_envelope(self, chunk: Fields, *, has_choices: bool) -> None:
-        builder = self.builder
-        if changed := self._completion.keep_chunk(chunk.raw):
+    def _read_envelope(self, chunk: Fields, choices: list[Fields]) -> None:
+        builder, top = self.builder, self._completion.top
+        if chunk_id := chunk.identifier("id"):
+            self._read_id(chunk_id, chunk, choices)
+        if self._completion.keep_chunk(chunk.raw):
             builder.repeatable = False
             builder.describe(
-                id=chunk.identifier("id") if "id" in changed else None,
-                model=chunk.string("model"),
-                provider=chunk.lenient().string("provider"),
+                model=chunk.string("model"), provider=chunk.lenient().string("provider")
             )
         # Azure opens with a chunk that has only filter results, and blanks for the id and model.
-        if not builder.started and (has_choices or chunk.raw.get("id") or chunk.raw.get("usage")):
-            self._completion.keep_opening(chunk.raw)
+        if not builder.started and (choices or chunk_id or chunk.raw.get("usage")):
+            if "created" in chunk.raw:
+                top.revise("created", chunk.raw["created"])
             builder.start(created_at=chunk.lenient().time("created"))
 
+    def _read_id(self, chunk_id: str, chunk: Fields, choices: list[Fields]) -> None:
+        """The first id stays, unless a gateway has spliced in a retry."""
+        builder = self.builder
+        if builder.turn.id is None:
+            builder.describe(id=chunk_id)
+            self._completion.top.revise("id", chunk.raw["id"])
+        if self._does_id_vary:
+            return
+        if chunk_id != builder.turn.id:
+            if self._chunks_with_first_id == 2 and self._opens_an_answer(chunk, choices):
+                builder.start(id=chunk_id)
+            self._does_id_vary = True
+        elif self._chunks_with_first_id < 2:
+            self._chunks_with_first_id += 1
+            builder.repeatable &= self._chunks_with_first_id == 2
+
+    def _opens_an_answer(self, chunk: Fields, choices: list[Fields]) -> bool:
+        """Perplexity's last chunk also has a new id and a role, but it gives a reason. And after
+        the reason, a chunk with usage is a gateway's own report."""
+        if chunk.raw.get("usage") and self.builder.turn.finish_reason:
+            return False
+        return any(
+            choice.lenient().object("delta").raw.get("role") and not choice.raw.get("finish_reason")
+            for choice in choices
+        )
+
     def _read_choice(self, choice: Fields) -> None:
-        self._completion.keep_choice(choice.raw)
+        if self._completion.keep_choice(choice.raw):
+            self.builder.repeatable = False
         told = len(self.builder.events)
         if choice.raw.get("delta") is not None:
             self._read_delta(choice.object("delta", vital=True))
@@ -129,18 +162,20 @@ class ChatReader(Reader):
             self.on_error(holder)
 
     def _read_delta(self, delta: Fields) -> None:
-        builder, fields = self.builder, delta.raw
-        if fields.get("reasoning_content") or fields.get("reasoning"):
-            self._read_reasoning(delta)
-        elif fields.get("reasoning_details") and not self._completion.reasoning_keys:
-            for detail in delta.objects("reasoning_details"):
-                builder.write(Reasoning, detail.content("text") or detail.content("summary"))
-        if type(fields.get("content")) is list:
+        builder, fields, completion = self.builder, delta.raw, self._completion
+        if not _reasoning.KEYS.isdisjoint(fields):
+            completion.thoughts.read(delta)
+        content = fields.get("content")
+        if type(content) is list:
             self._read_content_list(delta.objects("content", vital=True))
+        elif type(content) in (int, float):  # A gateway has parsed a token of digits as JSON.
+            builder.deviate("content is a number instead of a string")
+            builder.repeatable = False
+            builder.write(Text, delta.as_text("content") or "")
         else:
             builder.write(Text, delta.content("content"))
         for key, value in fields.items():
-            if value is None or key in ("content", "index"):
+            if value is None or key in ("content", "index", "thinking_blocks"):
                 continue
             if key == "tool_calls":
                 for piece in delta.objects(key, vital=True):
@@ -152,24 +187,24 @@ class ChatReader(Reader):
                 builder.write(Refusal, delta.delta(key))
             elif key == "role":
                 builder.describe(role=delta.string(key))
-            elif key not in _REASONING_KEYS or type(value) is not str:
-                self._completion.keep_delta_field(key, value)
+            elif key == "audio" and type(value) is dict:
+                self._read_audio(delta.object(key))
+            elif key not in _reasoning.TEXT_KEYS or type(value) is not str:
+                if completion.message_fields.extend(key, value):
+                    builder.repeatable = False
+                for tool in delta.objects(key) if key == "executed_tools" else ():
+                    read_executed_tool(builder, self._executed_tools, tool)
 
-    def _read_reasoning(self, delta: Fields) -> None:
-        # Some servers use `reasoning` for an object of their own.
-        texts = delta.content("reasoning_content"), delta.raw.get("reasoning")
-        keys = [
-            key
-            for key, text in zip(_REASONING_KEYS, texts, strict=True)
-            if text and type(text) is str
-        ]
-        for key in keys:
-            self._completion.note_reasoning_key(key)
-        if keys:  # A server that sends both sends the same text twice.
-            self.builder.write(Reasoning, delta.delta(keys[0]))
+    def _read_audio(self, piece: Fields) -> None:
+        if piece:
+            audio = self._completion.audio = self._completion.audio or Audio(self.builder)
+            audio.read(piece)
+            self.builder.keep(audio.draft, {})
+            self.builder.unknown("audio", piece.raw)
 
     def _read_content_list(self, contents: list[Fields]) -> None:
-        thinking = self._completion.thinking = self._completion.thinking or {"type": "thinking"}
+        completion = self._completion
+        reasoning = completion.reasoning_part = completion.reasoning_part or {}
         for content in contents:
             content_type = content.string("type")
             if content_type in ("text", None):
@@ -177,18 +212,20 @@ class ChatReader(Reader):
             elif content_type == "refusal":
                 self.builder.write(Refusal, content.content("refusal"))
             elif content_type == "thinking":
-                self._read_thinking(content, thinking)
+                self._read_reasoning_part(content, "thinking", reasoning)
+            elif content_type == "reasoning" and "summary" in content.raw:
+                self._read_reasoning_part(content, "summary", reasoning)
             else:
                 self.builder.close(self.builder.open(OpaquePart(content_type, raw=content.raw)))
 
-    def _read_thinking(self, content: Fields, thinking: JSONObject) -> None:
-        self._completion.note_reasoning_key("thinking")
-        thinking.update(item for item in content.raw.items() if item[0] != "thinking" and item[1])
-        if type(content.raw.get("thinking")) is str:
-            self.builder.write(Reasoning, content.delta("thinking"))
-            return
-        for piece in content.objects("thinking", vital=True):
-            self.builder.write(Reasoning, piece.content("text"))
+    def _read_reasoning_part(self, content: Fields, key: str, kept: JSONObject) -> None:
+        kept.update(item for item in content.raw.items() if item[0] != key and item[1])
+        if type(content.raw.get(key)) is str:
+            texts = [content.delta(key)]
+        else:
+            texts = [piece.content("text") for piece in content.objects(key, vital=True)]
+        for text in filter(None, texts):
+            self._completion.thoughts.add({"content": text})
 
     def _end(self) -> None:
         builder = self.builder
@@ -198,6 +235,7 @@ class ChatReader(Reader):
                 ServerError(f"the server stopped with finish_reason {reason}", code=reason)
             )
             return
+        self._calls.retract_repeats()
         calls, reason = builder.drafts(ToolCall), builder.turn.finish_reason
         if self._status is not TurnStatus.COMPLETED:
             for call in calls[:-1]:
@@ -205,19 +243,29 @@ class ChatReader(Reader):
                     builder.close(call)
         elif reason and (calls or reason in _CALL_REASONS):
             self._status = TurnStatus.REQUIRES_ACTION
+        self._describe_parts()
+        builder.end(self._status)
+
+    def _describe_parts(self) -> None:
+        """Citations and signatures belong to the message as a whole, so they wait for its end."""
+        builder = self.builder
         message = Fields(self._completion.message(self._calls.legacy))
-        signatures = [
-            detail.string("signature") or detail.string("data")
-            for detail in message.objects("reasoning_details")
-        ]
+        signature = next(filter(None, _signatures(message)), None)
+        citations = [each.raw for each in message.objects("annotations")]
+        if type(listed := self._completion.top.whole().get("citations")) is list:  # Perplexity's.
+            citations += listed
         for draft in builder.drafts(Text, Reasoning, Refusal):
             builder.update(draft, raw=message.raw)
             if draft.kind is Text:
-                citations = tuple([each.raw for each in message.objects("annotations")])
-                builder.update(draft, quietly=True, citations=citations)
+                builder.update(draft, quietly=True, citations=tuple(citations))
             elif draft.kind is Reasoning:
-                builder.update(draft, quietly=True, signature=next(filter(None, signatures), None))
-        builder.end(self._status)
+                builder.update(draft, quietly=True, signature=signature)
+
+
+def _signatures(message: Fields) -> Iterator[str | None]:
+    yield message.string("reasoning_opaque")
+    for holder in message.objects("thinking_blocks") + message.objects("reasoning_details"):
+        yield holder.string("signature") or holder.string("data")
 
 
 def _status_of(reason: str) -> TurnStatus:

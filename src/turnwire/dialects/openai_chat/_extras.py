@@ -1,0 +1,54 @@
+"""The parts that only some servers send: audio, and the tools that Groq runs itself."""
+
+import binascii
+from functools import partial
+
+from ..._errors import MalformedStream
+from ..._parts import OpaquePart, ServerToolCall
+from ..._values import JSONObject
+from ...seam import Draft, Fields, KeptFields, TurnBuilder
+
+
+class Audio:
+    """One part, from pieces that are each base64 by themselves."""
+
+    __slots__ = ("_data", "_fields", "draft")
+
+    def __init__(self, builder: TurnBuilder) -> None:
+        self._fields = KeptFields(builder)
+        self._data = bytearray()
+        native = partial(_whole_audio, self._fields, self._data)
+        self.draft = builder.open(OpaquePart("audio"), native)
+
+    def read(self, piece: Fields) -> None:
+        try:
+            self._data += binascii.a2b_base64(
+                piece.content("data") + "=="
+            )  # Spare padding is ignored.
+        except ValueError:
+            raise MalformedStream("a piece of audio is not base64") from None
+        for key, value in piece.raw.items():
+            self._fields.extend(key, None if key == "data" else value)
+
+    def whole(self) -> JSONObject:
+        return _whole_audio(self._fields, self._data)
+
+
+def _whole_audio(fields: KeptFields, data: bytearray, _: object = None) -> JSONObject:
+    joined = {"data": binascii.b2a_base64(data, newline=False).decode()} if data else {}
+    return fields.whole() | joined
+
+
+def read_executed_tool(builder: TurnBuilder, tools: dict[int | None, Draft], tool: Fields) -> None:
+    """Each comes twice under one index: when it starts, and with its output."""
+    index, output = tool.integer("index"), tool.raw.get("output")
+    draft = tools.get(index)
+    if draft is None or (not draft.is_open and tool.raw != draft.get("raw")):
+        kind = tool.string("type") or ""
+        call = ServerToolCall(kind, name=tool.string("name"), status="in_progress", raw=tool.raw)
+        draft = tools[index] = builder.open(call)
+    if arguments := tool.as_text("arguments"):
+        builder.settle(draft, arguments)
+    if output is not None:
+        builder.update(draft, quietly=True, status="completed", output=output, raw=tool.raw)
+        builder.close(draft)
