@@ -19,7 +19,7 @@ def _frame(event: str, **payload: Any) -> bytes:
     return testing.frame(event, {"type": event, **payload})
 
 
-def _reading(dialect: Dialect, wire: bytes, reads: int = 16 * 1024, peek: bool = False) -> Job:
+def _reading(dialect: Dialect, wire: bytes, reads: int = 16 * 1024, peek: str = "") -> Job:
     chunks = testing.rechunk(wire, reads)
 
     def read() -> None:
@@ -27,7 +27,7 @@ def _reading(dialect: Dialect, wire: bytes, reads: int = 16 * 1024, peek: bool =
         for chunk in chunks:
             parser.feed(chunk)
             if peek:
-                len(parser.turn.text)
+                len(getattr(parser.turn, peek))
         require(parser.turn.error is None, f"{parser.turn.error!r}")
 
     return read
@@ -41,6 +41,10 @@ def _repeating(
 
 def _chat_delta(**delta: Any) -> bytes:
     return _frame("message", choices=[{"delta": delta}])
+
+
+def _named_piece(arguments: str) -> bytes:
+    return _chat_delta(tool_calls=[{"id": "a", "function": {"name": "f", "arguments": arguments}}])
 
 
 def _new_shape(n: int) -> bytes:
@@ -105,7 +109,29 @@ def _cases(n: int) -> dict[str, Callable[[], Job]]:
         ),
         "One huge read": lambda: _reading(chat, testing.stream(chat, deltas(10 * n, 0)), 2**30),
         "`turn.text` after every read": lambda: _reading(
-            niucore, testing.stream(niucore, ["x" * 40] * 4 * n), 100, peek=True
+            niucore, testing.stream(niucore, ["x" * 40] * 4 * n), 100, peek="text"
+        ),
+        "`turn.parts` after every read": lambda: _reading(
+            Anthropic(), testing.stream(Anthropic(), ["x" * 200] * 4 * n), 300, peek="parts"
+        ),
+        "A message added again for each piece of content": lambda: _repeating(
+            responses,
+            lambda i: (
+                _frame("response.output_item.added", item=message | {"content": []})
+                + _frame("response.output_text.delta", delta="x", item_id="m", content_index=i)
+            ),
+            n,
+        ),
+        "A new field on every piece of a call": lambda: _repeating(
+            chat, lambda i: _chat_delta(tool_calls=[{"id": "a", f"k{i}": 1}]), 2 * n
+        ),
+        "A new field on every event of a search": lambda: _repeating(
+            nodexa,
+            lambda i: _frame("response.web_search_call.searching", call_id="s", **{f"k{i}": 1}),
+            2 * n,
+        ),
+        "Pieces that each look like a new call": lambda: _reading(
+            chat, _named_piece('["') + _named_piece("{}") * 2 * n
         ),
         "Structured arguments": lambda: _reading(
             Anthropic(), b"".join(make(Anthropic(), rows=n // 2).chunks)

@@ -388,3 +388,31 @@ def test_auth_url_reaches_no_repr_or_message(leak):
     assert "SECRET" not in f"{events} {turn} {turn.parts} {turn.error} {turn.deviations}"
     refused = run(Nodexa(), json.dumps(SIGN_IN).encode(), http_status=401)[1].error
     assert ("SECRET" in refused.message, "SECRET" in refused.raw) == (False, True)
+
+
+def test_a_streamed_call_that_a_completed_output_lacks_is_not_the_clients():
+    frames = [named("c1", "{}"), text("Done")]
+    assert names(strictly(*frames, completed(message("Done")))[1].parts) == ["Text"]
+    assert len(strictly(*frames, completed())[1].tool_calls) == 1
+    waiting = completed(message("Done"), status="requires_action")
+    assert len(strictly(*frames, waiting)[1].tool_calls) == 1
+
+
+@pytest.mark.parametrize("mark", [{"type": "interim"}, {"interim": True}, {"status": "interim"}])
+def test_regenerating_retracts_items_marked_interim(mark):
+    item = {"type": "mcp_call", "id": "i"}
+    frames = [added(item | mark), event("status", code="regenerating")]
+    _, turn = strictly(*frames)
+    assert turn.parts == turn.raw["output"] == []
+    assert names(strictly(*frames, done(item), completed())[1].parts) == ["ServerToolCall"]
+
+
+def test_reasoning_ends_when_the_text_starts_and_may_start_again():
+    events, turn = strictly(*[thought("a") * 3, text("b") * 3] * 2, completed(reasoning("a" * 6)))
+    assert names(events)[3:6] == ["ReasoningDelta", "PartEnded", "PartStarted"]
+    assert [part.text for part in turn.parts] == ["aaa", "bbbbbb", "aaa"]
+
+
+def test_a_search_keeps_any_number_of_fields():
+    frames = [event("web_search_call.searching", call_id="s", **{f"k{n}": n}) for n in range(150)]
+    assert strictly(*frames, completed())[1].server_calls[0].raw["k149"] == 149

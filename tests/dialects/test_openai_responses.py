@@ -65,7 +65,7 @@ def test_refusals_are_not_text():
         assert (turn.parts, turn.text) == ([tw.Refusal("No.", complete=True)], "")
 
 
-def test_an_item_of_reasoning_is_one_part_with_its_final_signature():
+def test_each_summary_is_a_part_with_its_items_final_signature():
     place = {"item_id": "r", "output_index": 0}
     final = reasoning("One", "Two", id="r", encrypted_content="final")
     _, turn = strictly(
@@ -76,8 +76,9 @@ def test_an_item_of_reasoning_is_one_part_with_its_final_signature():
         done(final | {"encrypted_content": "early"}, 0),
         completed(final),
     )
-    assert turn.parts == [tw.Reasoning("OneTwo", "final", complete=True)]
-    assert turn.parts[0].raw == final
+    parts = [tw.Reasoning(text, "final", complete=True) for text in ("One", "Two")]
+    assert turn.parts == strictly(completed(final))[1].parts == parts
+    assert turn.raw["output"] == [turn.parts[0].raw] == [final]
 
 
 def test_reasoning_text_may_come_before_its_summary():
@@ -422,3 +423,39 @@ def test_an_item_that_turns_out_to_be_hosted_keeps_its_latest_form():
     item = {"type": "tool_search_call", "id": "t", "arguments": {}}
     _, turn = strictly(added(item), done(item | {"execution": "server"}), completed())
     assert (turn.parts[0].raw["execution"], turn.status) == ("server", "completed")
+
+
+@pytest.mark.parametrize("streamed", [0, 1, 2])
+def test_a_call_whose_output_is_in_the_same_response_was_run_by_the_server(streamed):
+    items = [call("a", "[1]"), {"type": "function_call_output", "call_id": "a", "output": "ok"}]
+    events, turn = strictly(*map(done, items[:streamed]), completed(*items))
+    assert (turn.status, turn.server_calls) == (
+        "completed",
+        [tw.ServerToolCall("function", "a", "f", "[1]", "completed", output="ok", complete=True)],
+    )
+    assert [each.reason for each in only(events, tw.Retracted)] == ["answered"] * bool(streamed)
+
+
+@pytest.mark.parametrize("status", ["completed", "incomplete", "failed"])
+def test_done_is_read_by_its_status_and_keepalive_is_a_heartbeat(status):
+    events, turn = strictly(typed("keepalive"), event("done", response={"status": status}))
+    assert (turn.status, names(events)[1]) == (status, "Heartbeat")
+
+
+def test_raw_names_a_call_that_had_no_item_event():
+    named = event("function_call_arguments.done", call_id="a", name="f", arguments="{}")
+    assert strictly(named, completed())[1].raw["output"] == [call("a", "{}")]
+
+
+def test_a_searchs_query_can_be_in_a_list():
+    search = {"type": "web_search_call", "id": "s", "action": {"queries": ["tides", "moon"]}}
+    assert strictly(done(search), completed())[1].server_calls[0].query == "tides"
+
+
+def test_a_message_added_again_and_again_restates_nothing():
+    frames = [
+        added(message(id="m", phase=str(n))) + text("a", item_id="m", content_index=n)
+        for n in range(50)
+    ]
+    events, turn = strictly(*frames, completed())
+    assert (turn.text, len(only(events, tw.PartUpdated)) < 3) == ("a" * 50, True)

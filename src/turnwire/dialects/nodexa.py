@@ -8,10 +8,9 @@ These events of the reference are read by `ResponsesReader`, which the two share
 from .._actions import OAuthRequired
 from .._events import StatusChanged
 from .._parts import Handover, Reasoning, Refusal, Text, ToolCall
-from ..seam import DONE, Dialect, Fields, Lane, Reader, TurnBuilder, dump_json, on
+from .._values import JSONObject
+from ..seam import DONE, Dialect, Draft, Fields, Lane, Reader, TurnBuilder, dump_json, on
 from ._responses import Item, Place, ResponsesReader, put
-
-_MAX_SEARCH_FIELDS = 100  # Each event of a search copies the fields of those before it.
 
 
 class Nodexa(Dialect):
@@ -27,7 +26,12 @@ class Nodexa(Dialect):
 
 class _NodexaReader(ResponsesReader):
     stable_ids = True
-    _oauth_asked: set[object] | None = None
+
+    def __init__(self, builder: TurnBuilder) -> None:
+        super().__init__(builder)
+        self._oauth_asked: set[object] = set()
+        self._interim: set[Item] = set()
+        self._reasoning: Draft | None = None
 
     @on("response.status")
     def status(self, payload: Fields) -> None:
@@ -48,10 +52,24 @@ class _NodexaReader(ResponsesReader):
         builder.status(event, tools_requested=event.tools if event.code == "tool_calling" else ())
         if event.code == "regenerating":
             # The model's output is void. Server calls, handovers and actions really happened.
-            builder.retract(builder.drafts(Text, Reasoning, Refusal, ToolCall), "regenerating")
+            void = builder.drafts(Text, Reasoning, Refusal, ToolCall)
+            for item in self._interim:
+                void += item.drafts.values()
+                self.items.remove(item)
+            self._interim.clear()
+            builder.retract(sorted(void, key=lambda draft: draft.index), "regenerating")
             self.items.forget("message", "reasoning", "function_call", "custom_tool_call")
         elif event.code == "iteration_limit":
             builder.describe(finish_reason=event.code)
+
+    def text_delta(self, payload: Fields) -> None:
+        if self._reasoning and payload.delta("delta"):  # Nothing else marks the reasoning's end.
+            self.builder.close(self._reasoning)
+            self._reasoning = None
+        super().text_delta(payload)
+
+    def reasoning_delta(self, payload: Fields) -> None:
+        self._reasoning = self.append_reasoning(payload, 0) or self._reasoning
 
     @on("response.function_call_arguments.done")
     def arguments_done(self, payload: Fields) -> None:
@@ -82,10 +100,10 @@ class _NodexaReader(ResponsesReader):
         item = self.items.for_event(Place("web_search_call", search_id))
         self.progress(payload, item)
         draft = self.draft(item)
-        if not item.done and len(item.raw) < _MAX_SEARCH_FIELDS:
+        if not item.done:
             state = {"type": "web_search_call", "status": draft.get("status")}
-            item.raw = item.raw | payload.raw | state
-            self.builder.update(draft, raw=item.raw)
+            self.builder.keep(draft, payload.raw | state)
+            item.raw = draft.get("raw")
         if payload.event.endswith(".completed"):
             item.done = True
             self.builder.close(draft)
@@ -102,6 +120,10 @@ class _NodexaReader(ResponsesReader):
         return place
 
     def read_item(self, item: Item, fields: Fields) -> None:
+        if _is_interim(fields.raw):
+            self._interim.add(item)
+        else:
+            self._interim.discard(item)
         if item.place.type == "handover":
             self._read_handover(item, fields)
         elif item.place.type == "oauth_required":
@@ -109,6 +131,15 @@ class _NodexaReader(ResponsesReader):
             self._require_oauth(fields)
         else:
             super().read_item(item, fields)
+
+    def read_output(self, response: Fields, is_whole: bool) -> set[Item]:
+        listed = super().read_output(response, is_whole)
+        if response.raw.get("status") == "completed" and response.raw.get("output"):
+            # A call for the client would be in the output, with `requires_action`.
+            calls = [item.drafts.get(None) for item in self.items.all() if item not in listed]
+            void = [call for call in calls if call and call.kind is ToolCall]
+            self.builder.retract(void, "corrected")
+        return listed
 
     def _read_handover(self, item: Item, fields: Fields) -> None:
         item.raw = fields.raw
@@ -132,7 +163,12 @@ class _NodexaReader(ResponsesReader):
             raw=item.raw,
         )
         key = plugin_id, action.provider_id, frozenset(action.required_scopes)
-        self._oauth_asked = self._oauth_asked or set()
         if key not in self._oauth_asked:
             self._oauth_asked.add(key)
             self.builder.require(action)
+
+
+def _is_interim(item: JSONObject) -> bool:
+    """The reference does not say how such an item is marked."""
+    labels = item.get("type"), item.get("status"), item.get("phase")
+    return item.get("interim") is True or "interim" in labels

@@ -11,7 +11,8 @@ from ..seam import DONE, Dialect, Draft, Fields, Lane, Reader, TurnBuilder, load
 from ._responses import Item, ResponsesReader, citations_of, content_draft
 
 _CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
-_NOT_RESUMED = ("response.created", "response.error", "error")
+_NOT_RESUMED = ("response.created", "response.error", "error", "keepalive")
+_FULL_TEXT = "text"  # Stands for a summary index, where an item has its reasoning in full.
 _ARGUMENT_EVENTS = {  # The stem of an event's name: its item's type, and the key of its `.done`.
     "response.function_call_arguments": ("function_call", "arguments"),
     "response.custom_tool_call_input": ("custom_tool_call", "input"),
@@ -77,7 +78,7 @@ class _OpenAIResponsesReader(ResponsesReader):
             case "refusal":
                 self._settle_content(payload, Refusal, part.content("refusal"))
             case "reasoning_text":
-                self._settle_reasoning(payload, part.content("text"))
+                self.settle_reasoning(payload, _FULL_TEXT, part.content("text"))
             case _:
                 self.builder.unknown(payload.event, payload.raw)
 
@@ -102,15 +103,21 @@ class _OpenAIResponsesReader(ResponsesReader):
 
     @on("response.reasoning_text.delta")
     def reasoning_text_delta(self, payload: Fields) -> None:
-        self.append(payload, "reasoning")
+        self.append_reasoning(payload, _FULL_TEXT)
 
-    @on("response.reasoning_summary_text.done", "response.reasoning_text.done")
-    def reasoning_done(self, payload: Fields) -> None:
-        self._settle_reasoning(payload, payload.content("text"))
+    @on("response.reasoning_text.done")
+    def reasoning_text_done(self, payload: Fields) -> None:
+        self.settle_reasoning(payload, _FULL_TEXT, payload.content("text"))
+
+    @on("response.reasoning_summary_text.done")
+    def summary_done(self, payload: Fields) -> None:
+        index = payload.integer("summary_index") or 0
+        self.settle_reasoning(payload, index, payload.content("text"))
 
     @on("response.reasoning_summary_part.added", "response.reasoning_summary_part.done")
     def summary_part(self, payload: Fields) -> None:
-        self._settle_reasoning(payload, payload.object("part").content("text"))
+        index = payload.integer("summary_index") or 0
+        self.settle_reasoning(payload, index, payload.object("part").content("text"))
 
     @on(*(f"{stem}.delta" for stem in _ARGUMENT_EVENTS))
     def arguments_delta(self, payload: Fields) -> None:
@@ -131,9 +138,13 @@ class _OpenAIResponsesReader(ResponsesReader):
     def hosted_call_progress(self, payload: Fields) -> None:
         self.server_call_progress(payload)
 
-    @on("response.incomplete", "response.failed", "response.cancelled")
+    @on("response.incomplete", "response.failed", "response.cancelled", "response.done")
     def other_ending(self, payload: Fields) -> None:
         self.ending(payload)
+
+    @on("keepalive", informational=True)
+    def keepalive(self, payload: Fields) -> None:
+        self.builder.heartbeat()
 
     def read_item(self, item: Item, fields: Fields) -> None:
         if item.place.type != "mcp_approval_request":
@@ -170,19 +181,6 @@ class _OpenAIResponsesReader(ResponsesReader):
             draft = content_draft(self.builder, item, kind, payload.integer("content_index"))
         self.builder.settle(draft, text)
         return draft
-
-    def _settle_reasoning(self, payload: Fields, piece: str) -> None:
-        """An item's pieces make one part. Add what the deltas of this piece left out."""
-        if not piece:
-            return
-        item = self.items.for_repeat(self.place(payload, "reasoning"))
-        draft = self.draft(item)
-        streamed = draft.text[item.settled :]
-        is_repeat = not streamed and draft.text.endswith(piece)
-        if draft.is_open and piece.startswith(streamed) and not is_repeat:
-            self.builder.append(draft, piece[len(streamed) :])
-            self.builder.repeatable = False
-        item.settled = len(draft.text)
 
     def _require_approval(self, item: Item) -> None:
         if item.asked:

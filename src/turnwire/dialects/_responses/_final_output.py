@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ...seam import Fields, TurnBuilder, load_json_or
-from . import _output
+from . import _output, _reasoning
 from ._final_text import FinalText
 from ._items import Item, Items, Place
 
@@ -20,6 +20,8 @@ class FinalOutput:
         self._place_of, self._read_item = place_of, read_item
         self._requests: set[tuple[str | None, str | None, str]] = set()
         self._has_all_reasoning = False
+        self.listed: set[Item] = set()
+        """The items, other than messages, that the output holds."""
 
     def read(self, response: Fields, is_whole: bool) -> None:
         output = response.objects("output", vital=True)
@@ -37,7 +39,7 @@ class FinalOutput:
     def _pair(self, others: list[Fields]) -> list[tuple[Place, Item | None]]:
         # Deltas with no id run all the reasoning together, so it too is compared as a whole.
         reasoning = [fields for fields in others if fields.raw.get("type") == "reasoning"]
-        whole = "".join(map(_output.reasoning_of, reasoning))
+        whole = "".join([text for fields in reasoning for text in _reasoning.texts_of(fields)])
         self._has_all_reasoning = self._builder.turn.reasoning.startswith(whole)
         places = list(map(self._place_of, others))
         return list(zip(places, self._items.pair(places), strict=True))
@@ -55,9 +57,10 @@ class FinalOutput:
             if item is not None and _is_another_call(item, place, name, arguments):
                 item = None
         is_known_reasoning = place.type == "reasoning" and self._has_all_reasoning
-        if item is None and is_known_reasoning and _output.reasoning_of(fields):
+        if item is None and is_known_reasoning and _reasoning.texts_of(fields):
             return
         item = item or self._items.create(place)
+        self.listed.add(item)
         if not item.done:
             item.place = place._replace(output_index=item.place.output_index)
         # In an answer that was cut, only the item's own word shows that it is whole.

@@ -31,7 +31,9 @@ class Item:
         "drafts",
         "earlier",
         "has_final_arguments",
+        "is_void",
         "number",
+        "pieces",
         "place",
         "raw",
         "settled",
@@ -41,13 +43,15 @@ class Item:
         self.place = place
         self.number = number
         self.earlier = earlier  # The latest item of its type that was open when this one came.
-        self.announced = self.done = False
+        self.announced = self.done = self.is_void = False
         self.has_final_arguments = False
         self.asked = False  # Whether it has been put to the client as an action.
-        self.settled = 0  # How much of its reasoning the server has repeated whole.
+        self.settled = 0  # How much of its latest reasoning the server has repeated whole.
+        self.pieces: dict[object, Draft] = {}  # Its reasoning, by the wire's index.
         self.raw: JSONObject = {}
         self.drafts: dict[object, Draft] = {}
-        """A message has a part for each piece of content; other items have one, under `None`."""
+        """A message has a part for each piece of content, and reasoning one for each summary.
+        Other items have one, under `None`."""
 
     def agrees_on_index(self, place: Place) -> bool:
         own = self.place.output_index
@@ -99,12 +103,23 @@ class Items(dict[str, _Shelf]):
         self._count = 0
 
     def all(self) -> list[Item]:
-        items = [item for shelf in self.values() for item in shelf.in_order]
+        items = [item for shelf in self.values() for item in shelf.in_order if not item.is_void]
         return sorted(items, key=lambda item: item.number) if len(self) > 1 else items
 
     def forget(self, *types: str) -> None:
         for item_type in types:
             self.pop(item_type, None)
+
+    def remove(self, item: Item) -> None:
+        """Leave an item out of the output, and free its ids for the one that replaces it."""
+        item.done = item.is_void = True
+        shelf = self[item.place.type]
+        for key in item.place[1:]:
+            if shelf.get(key) is item:
+                del shelf[key]
+
+    def call(self, item_type: str, call_id: str | None) -> Item | None:
+        return self[item_type].get(call_id) if item_type in self else None
 
     def for_added(self, place: Place) -> Item:
         """A new item, unless this one was announced before or its deltas came first."""

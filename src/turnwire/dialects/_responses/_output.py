@@ -8,10 +8,13 @@ from collections.abc import Iterable, Iterator
 from ..._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from ..._values import JSONObject
 from ...seam import Draft, Fields, TurnBuilder
+from . import _reasoning
 from ._items import Item
 
 CALL_TYPES = {"function_call": "arguments", "custom_tool_call": "input"}
 """The items that are a `ToolCall`, and the field that holds their arguments."""
+
+OUTPUT_TYPES = {f"{call}_output": call for call in CALL_TYPES}
 
 _SERVER_TYPES = {
     "code_interpreter_call",
@@ -64,12 +67,35 @@ def read_item(builder: TurnBuilder, item: Item, fields: Fields, *, with_text: bo
         builder.describe(role=fields.string("role"))
         _read_contents(builder, item, fields, Text, texts_of(fields))
         _read_contents(builder, item, fields, Refusal, refusals_of(fields))
+    elif item_type == "reasoning":
+        _reasoning.read_item(builder, item, fields, with_text=with_text)
     else:
         draft = put(builder, item, *_part_of(item_type, fields, item))
-        if with_text and (text := _streamed_text_of(fields, item_type, draft)):
+        if text := _streamed_text_of(fields, item_type, draft):
             builder.settle(draft, text)
     if item.done:
         close(builder, item, fields)
+
+
+def answer(builder: TurnBuilder, item: Item, output: JSONObject) -> None:
+    """Turn a call into a server's call, since the same response holds its output."""
+    draft = item.drafts.get(None)
+    if draft is None or draft.kind is ToolCall:
+        call = ServerToolCall(
+            kind=item.place.type.removesuffix("_call"),
+            id=item.place.call_id,
+            name=draft.get("name") if draft else Fields(item.raw).string("name"),
+            arguments=draft.text if draft else "",
+            status="completed",
+            output=output.get("output"),
+            raw=item.raw,
+        )
+        builder.retract(item.drafts.values(), "answered")
+        item.drafts[None] = builder.open(call)
+        if draft is not None and item.done:
+            builder.close(item.drafts[None])
+    else:
+        builder.update(draft, output=output.get("output"))
 
 
 def close(builder: TurnBuilder, item: Item, fields: Fields) -> None:
@@ -93,17 +119,6 @@ def citations_of(content: Fields) -> tuple[JSONObject, ...]:
     return tuple([annotation.raw for annotation in content.objects("annotations")])
 
 
-def reasoning_of(item: Fields, streamed: str = "") -> str:
-    summary, content = (
-        "".join([piece.content("text") for piece in item.objects(key)])
-        for key in ("summary", "content")
-    )
-    if summary == content and len(streamed) <= len(summary):
-        return summary
-    # An item with both does not say which came first.
-    return summary + content if (summary + content).startswith(streamed) else content + summary
-
-
 def assemble(item: Item) -> JSONObject:
     """An item that never came whole, with what was streamed of it."""
     if item.done and item.raw:
@@ -112,12 +127,15 @@ def assemble(item: Item) -> JSONObject:
     raw = {"type": place.type} | ({"id": place.id} if place.id else {}) | item.raw
     parts = [draft.part for draft in item.drafts.values()]
     match parts:
-        case [ToolCall(arguments=arguments)]:
-            raw[CALL_TYPES[place.type]] = arguments
+        case [ToolCall() | ServerToolCall() as call] if place.type in CALL_TYPES:
+            named = {"call_id": place.call_id, "name": call.name}
+            raw |= {key: value for key, value in named.items() if value}
+            raw[CALL_TYPES[place.type]] = call.arguments
         case [ServerToolCall(kind="mcp", arguments=arguments)]:
             raw["arguments"] = arguments
-        case [Reasoning(text=text)] if text:
-            raw["summary"] = [{"type": "summary_text", "text": text}]
+        case [Reasoning(text=text), *_] if text:
+            drafts = item.drafts.values()
+            raw["summary"] = [{"type": "summary_text", "text": draft.text} for draft in drafts]
         case [Text() | Refusal(), *_]:
             raw = {"role": "assistant"} | raw | {"content": list(_assemble_contents(parts))}
     return raw
@@ -182,8 +200,6 @@ def _new_content(builder: TurnBuilder, item: Item, kind: type[Text | Refusal], i
 
 def _part_of(item_type: str, fields: Fields, item: Item) -> tuple[type[Part], JSONObject]:
     """The kind of part for an item, and its fields other than the streamed text."""
-    if item_type == "reasoning":
-        return Reasoning, {"signature": fields.string("encrypted_content"), "raw": fields.raw}
     if item_type in CALL_TYPES:
         draft = item.drafts.get(None)
         return ToolCall, {
@@ -205,6 +221,7 @@ def _part_of(item_type: str, fields: Fields, item: Item) -> tuple[type[Part], JS
 def _server_call(item_type: str, fields: Fields) -> JSONObject:
     outputs = map(fields.raw.get, ("output", "outputs", "results", "result", "tools"))
     loose = fields.lenient()
+    action = loose.object("action")
     return {
         "kind": item_type.removesuffix("_call"),
         "name": fields.string("name"),
@@ -214,7 +231,9 @@ def _server_call(item_type: str, fields: Fields) -> JSONObject:
         "server_label": fields.string("server_label"),
         "specialist_id": fields.identifier("specialist_id"),
         "specialist_name": fields.string("specialist_name"),
-        "query": loose.string("query") or loose.object("action").string("query"),
+        "query": loose.string("query")
+        or action.string("query")
+        or next(iter(action.strings("queries")), None),
         "results_count": fields.integer("results_count"),
         "raw": fields.raw,
     }
@@ -225,9 +244,7 @@ def error_of(fields: Fields) -> str | None:
 
 
 def _streamed_text_of(fields: Fields, item_type: str, draft: Draft) -> str | None:
-    if draft.kind is Reasoning:
-        return reasoning_of(fields, draft.text)
-    if draft.kind is ToolCall:
+    if item_type in CALL_TYPES:
         return fields.content(CALL_TYPES[item_type])
     if draft.kind is ServerToolCall:
         key = "code" if item_type == "code_interpreter_call" else "arguments"

@@ -5,7 +5,7 @@ from typing import ClassVar
 from ..._parts import Refusal, Text
 from ..._values import JSONObject, TurnStatus, Usage
 from ...seam import Draft, Fields, Reader, TurnBuilder, on
-from . import _output
+from . import _output, _reasoning
 from ._final_output import FinalOutput
 from ._items import Item, Items, Place
 
@@ -26,7 +26,7 @@ _NOT_KEPT = frozenset(
 
 
 class ResponsesReader(Reader):
-    __slots__ = ("_extras", "final", "items")
+    __slots__ = ("_extras", "_outputs", "final", "items")
 
     type_field = "type"
     stable_ids: ClassVar[bool]
@@ -35,6 +35,7 @@ class ResponsesReader(Reader):
         super().__init__(builder)
         self.items = Items(builder.limits.max_parts, stable_ids=self.stable_ids)
         self._extras: JSONObject | None = None
+        self._outputs: dict[str | None, JSONObject] = {}  # Of calls, by their call id.
         self.final: JSONObject | None = None
 
     @on("response.created")
@@ -50,7 +51,7 @@ class ResponsesReader(Reader):
 
     @on("response.reasoning_summary_text.delta")
     def reasoning_delta(self, payload: Fields) -> None:
-        self.append(payload, "reasoning")
+        self.append_reasoning(payload, payload.integer("summary_index") or 0)
 
     @on("response.function_call_arguments.delta")
     def arguments_delta(self, payload: Fields) -> None:
@@ -63,6 +64,8 @@ class ResponsesReader(Reader):
             item = self.items.for_added(place)
             if item.done:
                 self.builder.deviate("an item was added after it was done")
+            elif len(item.drafts) > 1:  # Its `done` will bring all these up to date at once.
+                item.raw = fields.raw
             else:
                 fields.raw = fields.raw if item.number else fields.compact()
                 self.read_item(item, fields)
@@ -76,6 +79,8 @@ class ResponsesReader(Reader):
                 if place.id or fields.raw == item.raw:
                     return  # A repeat. If its text differs, the final payload will settle it.
                 item = self.items.create(place)
+            elif item.done and len(item.drafts) > 1:
+                return
             item.done = True
             self.read_item(item, fields)
 
@@ -89,14 +94,14 @@ class ResponsesReader(Reader):
         self.describe(response)
         builder.describe(finish_reason=response.object("incomplete_details").string("reason"))
         status = response.string("status")
-        if payload.event != "response.completed":
+        if payload.event not in ("response.completed", "response.done"):
             status = payload.event.removeprefix("response.")
         is_whole = status not in ("failed", "incomplete", "cancelled")
-        FinalOutput(builder, self.items, self.place_of, self.read_item).read(response, is_whole)
+        self.read_output(response, is_whole)
         builder.usage(_usage(response.object("usage")))
         self.final = response.raw or None
         if status == "failed":
-            builder.fail(self.server_error(Fields({"error": response.raw.get("error")}, "error")))
+            self.on_error(Fields({"error": response.raw.get("error")}, "error"))
         else:
             self.end(_ENDINGS.get(status or "", TurnStatus.COMPLETED))
 
@@ -119,7 +124,25 @@ class ResponsesReader(Reader):
         return Place(item_type, item.identifier("id"), item.identifier("call_id"))
 
     def read_item(self, item: Item, fields: Fields) -> None:
+        item_type, _, call_id, _ = item.place
+        if self._outputs and item_type in _output.CALL_TYPES and call_id in self._outputs:
+            item.raw = fields.raw
+            _output.answer(self.builder, item, self._outputs[call_id])
+        elif item_type in _output.OUTPUT_TYPES and call_id:
+            self._outputs[call_id] = fields.raw
+            if call := self.items.call(_output.OUTPUT_TYPES[item_type], call_id):
+                _output.answer(self.builder, call, fields.raw)
         _output.read_item(self.builder, item, fields)
+
+    def read_output(self, response: Fields, is_whole: bool) -> set[Item]:
+        """Read the final output, and return the items that it lists."""
+        # Outputs first, so that a call that has one is never offered to the client.
+        for fields in response.objects("output", vital=True):
+            if str(fields.raw.get("type")).endswith("_call_output") and fields.raw.get("call_id"):
+                self._outputs[fields.identifier("call_id") or ""] = fields.raw
+        output = FinalOutput(self.builder, self.items, self.place_of, self.read_item)
+        output.read(response, is_whole)
+        return output.listed
 
     def end(self, status: TurnStatus) -> None:
         self.builder.end(status)
@@ -159,6 +182,20 @@ class ResponsesReader(Reader):
             item = self.item(payload, "message", is_delta=True)
             index = payload.integer("content_index")
             self.builder.append(_output.content_draft(self.builder, item, kind, index), text)
+
+    def append_reasoning(self, payload: Fields, piece: object) -> Draft | None:
+        if not (text := payload.delta("delta")):
+            return None
+        item = self.item(payload, "reasoning", is_delta=True)
+        draft = _reasoning.piece_draft(self.builder, item, piece)
+        self.builder.append(draft, text)
+        return draft
+
+    def settle_reasoning(self, payload: Fields, piece: object, text: str) -> None:
+        if text:
+            item = self.items.for_repeat(self.place(payload, "reasoning"))
+            _reasoning.settle_piece(self.builder, item, piece, text)
+            self.builder.repeatable = False
 
     def draft(self, item: Item) -> Draft:
         return _output.draft_of(self.builder, item)
