@@ -1,5 +1,6 @@
 """The manual's loops, run against real servers and sockets."""
 
+import re
 import socket
 import threading
 from contextlib import ExitStack
@@ -7,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 import turnwire as tw
-from tests.helpers import frame, run_examples
+from tests.helpers import ROOT, frame, run_examples
 from turnwire import testing
 from turnwire.dialects import NiuCore, Nodexa
 
@@ -17,6 +18,21 @@ from .scenarios import END, HELLO, PING, START, impatient
 @pytest.fixture(scope="module")
 def recipes():
     return run_examples("docs/adapters.md")
+
+
+@pytest.mark.parametrize(("page", "blocks"), [("README.md", 1), ("docs/embedding.md", 4)])
+def test_a_parser_loop_shows_the_text_that_only_the_end_of_the_body_completes(
+    page, blocks, monkeypatch
+):
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        theirs.sendall(START + HELLO + END.rstrip())
+        theirs.shutdown(socket.SHUT_WR)
+        monkeypatch.setattr(testing, "rechunk", lambda _, size: iter(lambda: ours.recv(size), b""))
+        names = {}
+        exec("".join(examples[:blocks]), names)
+    assert names["shown"] == "Hello world"
 
 
 def test_the_niucore_approval_round_trip(server, recipes):
