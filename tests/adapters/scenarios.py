@@ -1,5 +1,6 @@
 """What every client must do over a real socket. Each test module supplies a `client` fixture."""
 
+import asyncio
 import gc
 import threading
 import time
@@ -11,7 +12,7 @@ from tests.helpers import frame
 from turnwire import testing
 from turnwire.dialects import NiuCore
 
-from .server import HANG_UP, STALL
+from .server import HANG_UP, PATIENCE, RESET, STALL, Unframed
 
 START, HELLO, WORLD, END = testing.rechunk(testing.stream(NiuCore(), ["Hello", " world"]))
 PING = frame("ping", {})
@@ -23,8 +24,21 @@ def impatient(seconds):
     return dialect
 
 
+def busy_until_disconnected(server, started):
+    """An `on_event` that stays at the first event until the server has dropped the connection."""
+
+    def on_event(event):
+        started.set()
+        return isinstance(event, tw.TurnStarted) and server.disconnected
+
+    return on_event
+
+
 class Blocking:
-    """`session()` is a context manager, and so is `open_turn(session, url, body, dialect)`."""
+    """`session()` is a context manager, and so is `open_turn(session, url, body, dialect)`.
+
+    `on_event` can return "break", or a `threading.Event` for the consumer to wait for.
+    """
 
     def __init__(self, session, open_turn, stall_error=tw.IdleTimeout):
         self.session, self.open_turn, self.stall_error = session, open_turn, stall_error
@@ -36,15 +50,24 @@ class Blocking:
                 with self.open_turn(session, url, {}, dialect) as events:
                     self.streams.append(events)
                     for event in events:
-                        if on_event(event) == "break":
+                        if (reply := on_event(event)) == "break":
                             break
+                        if isinstance(reply, threading.Event):
+                            reply.wait(PATIENCE)
         return self.streams[-1].turn
 
 
 class Async(Blocking):
-    def __init__(self, run, session, open_turn):
+    def __init__(self, run, session, open_turn, sleep=asyncio.sleep):
         super().__init__(session, open_turn)
-        self.run = run
+        self.run, self.sleep = run, sleep
+
+    async def wait_for(self, flag):
+        deadline = time.monotonic() + PATIENCE
+        while not flag.is_set() and time.monotonic() < deadline:
+            await self.sleep(0.001)
+        for _ in range(50):  # Passes of the loop, in which the client takes in what has come.
+            await self.sleep(0)
 
     def read(self, url, dialect, on_event=lambda event: None, turns=1):
         async def main():
@@ -53,8 +76,10 @@ class Async(Blocking):
                     async with self.open_turn(session, url, {}, dialect) as events:
                         self.streams.append(events)
                         async for event in events:
-                            if on_event(event) == "break":
+                            if (reply := on_event(event)) == "break":
                                 break
+                            if isinstance(reply, threading.Event):
+                                await self.wait_for(reply)
 
         self.run(main)
         return self.streams[-1].turn
@@ -101,6 +126,28 @@ class EveryClient:
             client.read(server.url, NiuCore(), lambda e: isinstance(e, tw.TextDelta) and seen.set())
         assert (caught.value.turn.text, caught.value.advice) == ("Hello", "check_status")
 
+    @pytest.mark.parametrize("chunked", [True, False])
+    @pytest.mark.parametrize("cut", [RESET, HANG_UP], ids=["reset", "hang-up"])
+    def test_a_slow_consumer_gets_what_came_before_a_cut(self, server, client, cut, chunked):
+        started = threading.Event()
+        server.play(START, started, HELLO, WORLD, cut, chunked=chunked)
+        with pytest.raises(tw.TruncatedStream) as caught:
+            client.read(server.url, NiuCore(), busy_until_disconnected(server, started))
+        assert caught.value.turn.text == "Hello world"
+
+    @pytest.mark.parametrize("cut", [RESET, HANG_UP], ids=["reset", "hang-up"])
+    def test_a_slow_consumer_gets_an_ending_that_came_before_a_cut(self, server, client, cut):
+        started = threading.Event()
+        server.play(START, started, HELLO, END, cut)
+        turn = client.read(server.url, NiuCore(), busy_until_disconnected(server, started))
+        assert (turn.status, turn.text) == ("completed", "Hello world")
+
+    def test_a_reset_right_behind_the_headers_is_the_cause_and_loses_nothing(self, server, client):
+        server.play(START + HELLO, RESET)
+        with pytest.raises(tw.TruncatedStream) as caught:
+            client.read(server.url, NiuCore())
+        assert (caught.value.turn.text, caught.value.__cause__ is None) == ("Hello", False)
+
     def test_a_server_that_lingers_after_the_ending(self, server, client):
         server.play(START + END, STALL)
         assert client.read(server.url, impatient(1)).status == "completed"
@@ -141,6 +188,13 @@ class EveryClient:
 
 
 class PoolingClient(EveryClient):
+    def test_a_cut_inside_an_http_chunk_keeps_its_whole_events(self, server, client):
+        started = threading.Event()
+        server.play(START, started, Unframed(b"fff\r\n" + HELLO), HANG_UP)
+        with pytest.raises(tw.TruncatedStream) as caught:
+            client.read(server.url, NiuCore(), busy_until_disconnected(server, started))
+        assert caught.value.turn.text == "Hello"
+
     @pytest.mark.parametrize("at_the_ending", [None, "break"])
     def test_ten_turns_reuse_one_connection(self, server, client, at_the_ending):
         for _ in range(10):

@@ -1,6 +1,8 @@
 """A real HTTP server on loopback, which plays scripted responses."""
 
 import json
+import socket
+import struct
 import threading
 import time
 from contextlib import suppress
@@ -9,7 +11,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 PATIENCE = 20
 """No test waits on this unless it is failing."""
 HANG_UP = object()
+RESET = object()
 STALL = object()
+
+
+class Unframed(bytes):
+    """A step that goes on the wire as it is, even in a chunked body."""
 
 
 class Server(ThreadingHTTPServer):
@@ -23,11 +30,16 @@ class Server(ThreadingHTTPServer):
         self.connections = 0
         self.missed_cues = 0
         self.closing = threading.Event()
+        self.disconnected = threading.Event()
         self._thread = threading.Thread(target=self.serve_forever, args=(0.01,))
 
     def play(self, *steps, status=200, chunked=True):
-        """A step is bytes, a pause, a call, an `Event` to wait for, `HANG_UP` or `STALL`."""
+        """A step is bytes, a pause, a call, an `Event` to await, `HANG_UP`, `RESET` or `STALL`."""
         self.responses.append((status, chunked, steps))
+
+    def shutdown_request(self, request):
+        request.close()  # With no `shutdown` first, which would send a FIN ahead of a reset.
+        self.disconnected.set()
 
     def __enter__(self):
         self._thread.start()
@@ -60,10 +72,15 @@ class Handler(BaseHTTPRequestHandler):
         self.send_header(*("Transfer-Encoding", "chunked") if chunked else ("Connection", "close"))
         self.end_headers()
         for step in steps:
-            if step is HANG_UP or (step is STALL and self.server.closing.wait(PATIENCE)):
+            if step is RESET:
+                linger = struct.pack("ii", 1, 0)
+                self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, linger)
+            if step in (HANG_UP, RESET) or (step is STALL and self.server.closing.wait(PATIENCE)):
                 self.close_connection = True
                 return
-            if isinstance(step, bytes):
+            if isinstance(step, Unframed):
+                self.wfile.write(step)
+            elif isinstance(step, bytes):
                 self.wfile.write(b"%x\r\n%b\r\n" % (len(step), step) if chunked else step)
             elif isinstance(step, float):
                 time.sleep(step)

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 import time
 from contextlib import aclosing, nullcontext
 from urllib.parse import urlsplit
@@ -70,6 +71,23 @@ def test_cancellation_over_a_socket_leaves_nothing_behind(server):
 
     run_cleanly(main)
     assert (type(turns[0].error), turns[0].text) == (tw.Aborted, "Hello")
+
+
+def test_a_reset_before_the_headers_is_raised_as_it_is():
+    streams_turn = run_examples("docs/adapters.md")["streams_turn"]
+
+    async def main():
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            listener.setblocking(False)
+            opening = streams_turn(*listener.getsockname(), "/", {}, NiuCore()).__aenter__()
+            task, loop = asyncio.create_task(opening), asyncio.get_running_loop()
+            connection, _ = await loop.sock_accept(listener)
+            with connection:  # Closing with most of the request unread sends a reset.
+                await loop.sock_recv(connection, 1)
+            with pytest.raises(ConnectionResetError):
+                await task
+
+    run_cleanly(main)
 
 
 async def source(*chunks, then_stall=False):
