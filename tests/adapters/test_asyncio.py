@@ -172,6 +172,26 @@ def test_bytes_that_came_while_the_loop_was_blocked_are_no_stall():
     assert run_cleanly(main).status == "completed"
 
 
+def test_bytes_that_another_task_relays_after_the_loop_was_blocked_are_no_stall():
+    async def main():
+        first, second = asyncio.StreamReader(), asyncio.StreamReader()
+        loop = asyncio.get_running_loop()
+
+        async def relay():
+            second.feed_data(await first.read(10_000))
+
+        task = asyncio.create_task(relay())
+        loop.call_soon(time.sleep, 0.1)
+        loop.call_later(0.01, first.feed_data, START + END)
+        # Runs after the adapter's timer in the same pass, and makes that pass a long one.
+        loop.call_later(0.08, time.sleep, 0.005)
+        turn = await EventStream(second, NiuCore(), idle_timeout=0.05, drain_timeout=0).until_done()
+        await task
+        return turn
+
+    assert run_cleanly(main).status == "completed"
+
+
 def test_empty_chunks_are_no_sign_of_life_and_a_chatty_server_is_not_drained_for_ever():
     async def endless(first, chunk):
         yield first

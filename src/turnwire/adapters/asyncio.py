@@ -10,6 +10,7 @@ from ._async import AsyncStream
 __all__ = ["EventStream"]
 
 _GRACE = 0.001
+_GRACE_PASSES = 3
 
 
 class EventStream(AsyncStream):
@@ -59,20 +60,20 @@ class EventStream(AsyncStream):
         self._timer_due = self._deadline
         self._timer = asyncio.get_running_loop().call_at(self._deadline, self._on_timer)
 
-    def _on_timer(self, *, is_second_look: bool = False) -> None:
+    def _on_timer(self, passes_left: int = _GRACE_PASSES) -> None:
         self._timer = None
         if self._waiter is None:  # The consumer is busy, which is no stall.
             return
         if self._deadline > self._timer_due:
             self._set_timer()
-        elif is_second_look:
+        elif not passes_left:
             self._timed_out = True
             self._waiter.cancel()
         else:
             # If something blocked the loop, bytes may have come in this very pass. Let them land.
-            self._timer = self._waiter.get_loop().call_later(
-                _GRACE, lambda: self._on_timer(is_second_look=True)
-            )
+            # That takes one more pass for each task that relays them.
+            loop = self._waiter.get_loop()
+            self._timer = loop.call_later(_GRACE, self._on_timer, passes_left - 1)
 
     def _release_timer(self) -> None:
         if self._timer is not None:
