@@ -21,12 +21,14 @@ class Unframed(bytes):
 
 class Server(ThreadingHTTPServer):
     daemon_threads = False
+    request_queue_size = 256
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.responses = []
         self.requests = []
+        self.headers = []
         self.connections = 0
         self.missed_cues = 0
         self.closing = threading.Event()
@@ -66,6 +68,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path, body))
+        self.server.headers.append(self.headers)
         status, chunked, steps = self.server.responses.pop(0)
         chunked = chunked and self.request_version == "HTTP/1.1"
         self.send_response(status)

@@ -2,17 +2,17 @@
 
 import re
 import socket
-import threading
 from contextlib import ExitStack
+from functools import partial
 
 import pytest
 
 import turnwire as tw
-from tests.helpers import ROOT, frame, run_examples
+from tests.helpers import ROOT, run_examples
 from turnwire import testing
 from turnwire.dialects import NiuCore, Nodexa
 
-from .scenarios import END, HELLO, PING, START, impatient
+from .scenarios import END, HELLO, START, Approvals, impatient
 
 
 @pytest.fixture(scope="module")
@@ -35,19 +35,14 @@ def test_a_parser_loop_shows_the_text_that_only_the_end_of_the_body_completes(
     assert names["shown"] == "Hello world"
 
 
-def test_the_niucore_approval_round_trip(server, recipes):
-    answered = threading.Event()
-    approval = frame("message.action_required", {"kind": "tool_approval", "action_id": "a1"})
-    server.play(START, approval, PING, answered, HELLO, END)
-    server.play(answered.set)
+class TestApprovals(Approvals):
+    @pytest.fixture
+    def chat(self, server, recipes):
+        def post(endpoint, body):
+            with recipes["urllib_turn"](f"{server.url}/{endpoint}", body, NiuCore()):
+                pass
 
-    def post(endpoint, body):
-        with recipes["urllib_turn"](f"{server.url}/{endpoint}", body, NiuCore()):
-            pass
-
-    turn = recipes["chat_with_approvals"](server.url, {}, lambda action: [action.id], post)
-    assert (turn.status, turn.text, turn.pending_actions) == ("completed", "Hello world", [])
-    assert (server.requests[1], server.connections) == (("/actions/approve-tool", ["a1"]), 2)
+        return partial(recipes["chat_with_approvals"], server.url, {}, post=post)
 
 
 def test_the_nodexa_loop_answers_calls(server, recipes):
@@ -85,13 +80,6 @@ def test_one_selectors_loop_sweeps_many_watchdogs():
         )
     assert (type(silent.error), type(closed.error)) == (tw.IdleTimeout, tw.TruncatedStream)
     assert ([turn.text for turn in turns], events[-1][0]) == (texts, silent)
-
-
-def test_an_action_that_is_already_dead_is_not_answered(server, recipes):
-    server.play(testing.stream(NiuCore(), actions=[tw.PlanApproval(id="a")]))
-    assert (
-        recipes["chat_with_approvals"](server.url, {}, decide=None, post=None).status == "completed"
-    )
 
 
 def test_invalid_arguments_go_back_to_the_model(server, recipes):
