@@ -1,4 +1,6 @@
 import asyncio
+import io
+import os
 import socket
 import time
 from contextlib import aclosing, nullcontext
@@ -13,7 +15,7 @@ from turnwire.adapters.asyncio import EventStream
 from turnwire.dialects import NiuCore, OpenAIChat
 
 from .scenarios import END, HELLO, START, Async, EveryClient
-from .server import STALL
+from .server import PATIENCE, STALL
 
 
 class WatchedLoop(asyncio.SelectorEventLoop):
@@ -228,6 +230,58 @@ def test_it_closes_only_a_generator_that_it_made():
             return await count_after_leaving(callers), await count_after_leaving(Body())
 
     assert run_cleanly(main) == (0, 1)
+
+
+class AsyncFile:
+    """Like anyio's, it offers `read1` whether or not its file has one."""
+
+    def __init__(self, file):
+        self.file = file
+
+    def __getattr__(self, name):
+        return getattr(self.file, name)
+
+    async def read(self, size):
+        return await asyncio.to_thread(self.file.read, size)
+
+    async def read1(self, size):
+        return await asyncio.to_thread(self.file.read1, size)
+
+
+@pytest.mark.parametrize("buffering", [-1, 0])
+def test_an_async_file_is_read_to_the_ending_and_no_further_while_its_pipe_is_open(buffering):
+    async def main():
+        ours, theirs = os.pipe()
+        with open(ours, "rb", buffering) as file, open(theirs, "wb", 0) as writer:
+            events = EventStream(AsyncFile(file), NiuCore(), idle_timeout=PATIENCE)
+            writer.write(START)
+            await anext(events)
+            writer.write(END)
+            while not isinstance(await anext(events), tw.TurnEnded):
+                pass
+            writer.write(b"more")
+            turn = await events.until_done()
+            writer.close()
+            return turn.text, file.read()
+
+    assert run_cleanly(main) == ("Hello world", b"more")
+
+
+def test_a_read1_that_blocks_or_is_unsupported_is_passed_over():
+    class Forwarding:
+        def read1(self, size):
+            raise AssertionError("a blocking call")
+
+        async def read(self, size):
+            return START + END
+
+    class OnlyRead(io.BufferedIOBase):
+        def read(self, size):
+            return START + END
+
+    for file in (Forwarding(), AsyncFile(OnlyRead())):
+        events = EventStream(file, NiuCore(), drain_timeout=0)
+        assert run_cleanly(events.until_done).text == "Hello world"
 
 
 def test_prepared_chunks_can_be_the_source():

@@ -4,13 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable
 from contextlib import suppress
 from enum import Enum
-from typing import Literal, Protocol, Self, Unpack
+from inspect import iscoroutinefunction
+from io import UnsupportedOperation
+from typing import Any, Literal, Protocol, Self, Unpack
 
 from .._events import Event
 from .._parser import ParserOptions
 from .._turn import Turn
 from ..seam import Dialect
-from ._base import BaseStream, read_method
+from ._base import READ_SIZE, BaseStream, read_method
 
 
 class _Default(Enum):
@@ -19,6 +21,32 @@ class _Default(Enum):
 
 class _Readable(Protocol):
     def read(self, size: int, /) -> Awaitable[bytes]: ...
+
+
+def _has_both_reads(source: Any) -> bool:
+    if not (hasattr(source, "read1") and hasattr(source, "read")):
+        return False
+    # An async wrapper that forwards unknown names can expose its file's blocking `read1`.
+    return iscoroutinefunction(source.read1) or not iscoroutinefunction(source.read)
+
+
+class _PreferRead1:
+    """A wrapper can offer `read1` for a file that has none, which only a call reveals."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self._method: Callable[[int], Awaitable[bytes]] | None = None
+
+    async def read(self) -> bytes:
+        if self._method is None:
+            try:
+                chunk: bytes = await self._file.read1(READ_SIZE)
+            except (AttributeError, NotImplementedError, UnsupportedOperation):
+                self._method = self._file.read
+            else:
+                self._method = self._file.read1
+                return chunk
+        return await self._method(READ_SIZE)
 
 
 class AsyncStream(BaseStream, ABC):
@@ -37,16 +65,19 @@ class AsyncStream(BaseStream, ABC):
         )
         if not (self._idle_timeout or 0) >= 0 or not drain_timeout >= 0:
             raise ValueError("a timeout cannot be negative")
-        self._drain_timeout = drain_timeout
+        # A file has no connection to keep, and its reads run in a thread that no timeout can stop.
+        self._drain_timeout = 0 if hasattr(chunks, "isatty") else drain_timeout
         self._own_generator: AsyncGenerator[bytes, None] | None = None
         # Iterating a `StreamReader` reads lines, and fails on long ones.
-        read = read_method(chunks, "receive_some", "read")
+        read = read_method(chunks, "receive_some", "read", "read1")
         self._empty_means_eof = read is not None
         if read is None:
             iterator = aiter(chunks)  # type: ignore[arg-type]
             read = iterator.__anext__
             if iterator is not chunks and isinstance(iterator, AsyncGenerator):
                 self._own_generator = iterator
+        elif not hasattr(chunks, "receive_some") and _has_both_reads(chunks):
+            read = _PreferRead1(chunks).read  # A buffered `read` waits until it has its fill.
         self._read: Callable[[], Awaitable[bytes]] = read
 
     @abstractmethod
