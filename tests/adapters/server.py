@@ -35,9 +35,9 @@ class Server(ThreadingHTTPServer):
         self.disconnected = threading.Event()
         self._thread = threading.Thread(target=self.serve_forever, args=(0.01,))
 
-    def play(self, *steps, status=200, chunked=True):
+    def play(self, *steps, status=200, chunked=True, headers=None):
         """A step is bytes, a pause, a call, an `Event` to await, `HANG_UP`, `RESET` or `STALL`."""
-        self.responses.append((status, chunked, steps))
+        self.responses.append((status, chunked, headers or {}, steps))
 
     def shutdown_request(self, request):
         request.close()  # With no `shutdown` first, which would send a FIN ahead of a reset.
@@ -69,10 +69,12 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append((self.path, body))
         self.server.headers.append(self.headers)
-        status, chunked, steps = self.server.responses.pop(0)
+        status, chunked, headers, steps = self.server.responses.pop(0)
         chunked = chunked and self.request_version == "HTTP/1.1"
         self.send_response(status)
         self.send_header(*("Transfer-Encoding", "chunked") if chunked else ("Connection", "close"))
+        for header in headers.items():
+            self.send_header(*header)
         self.end_headers()
         for step in steps:
             if step is RESET:

@@ -1,6 +1,7 @@
 import io
 import socket
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -78,3 +79,8 @@ def test_an_exception_in_the_block_is_the_cause_of_the_abort():
 def test_a_whole_body_is_pointed_to_parse():
     with pytest.raises(TypeError, match="use parse"):
         EventStream(START + END, NiuCore())
+
+
+def test_a_response_whose_read_takes_a_size_is_read():
+    response = SimpleNamespace(raise_for_status=None, read=io.BytesIO(START + END).read)
+    assert EventStream(response, NiuCore()).until_done().text == "Hello world"

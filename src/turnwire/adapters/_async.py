@@ -72,6 +72,8 @@ class AsyncStream(BaseStream, ABC):
         read = read_method(chunks, "receive_some", "read", "read1")
         self._empty_means_eof = read is not None
         if read is None:
+            if hasattr(chunks, "iter_content") and not hasattr(chunks, "__aiter__"):
+                raise TypeError("a requests response blocks; pass it to the threads adapter")
             iterator = aiter(chunks)  # type: ignore[arg-type]
             read = iterator.__anext__
             if iterator is not chunks and isinstance(iterator, AsyncGenerator):

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from inspect import signature
 from typing import Any, Unpack
 
 from .._errors import IdleTimeout, TruncatedStream, TurnError, aborted_by
@@ -21,8 +22,27 @@ def read_method(source: object, *names: str) -> Callable[[], Any] | None:
         raise TypeError("chunks must be a source of bytes; to read a whole body, use parse()")
     for name in names:
         if hasattr(source, name):
-            return partial(getattr(source, name), READ_SIZE)
+            method = getattr(source, name)
+            if name == "read" and hasattr(source, "raise_for_status"):
+                _refuse_whole_body_read(source, method)
+            return partial(method, READ_SIZE)
     return None
+
+
+def _refuse_whole_body_read(response: object, read: Callable[..., object]) -> None:
+    """The `read` of an httpx or aiohttp response takes no size. That of a wrapper may."""
+    try:
+        signature(read).bind(READ_SIZE)
+    except ValueError:  # It has no signature, so only a call can tell.
+        return
+    except TypeError:
+        if hasattr(response, "aiter_bytes"):
+            advice = "response.iter_bytes(), or response.aiter_bytes() to an async adapter"
+        else:
+            advice = (
+                "its stream of bytes, such as aiohttp's response.content to the asyncio adapter"
+            )
+        raise TypeError(f"chunks cannot be the response itself; pass {advice}") from None
 
 
 class BaseStream:

@@ -1,14 +1,15 @@
 """For blocking code."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from typing import Protocol, Self, Unpack
+from functools import partial
+from typing import Any, Protocol, Self, Unpack
 
 from .._events import Event
 from .._parser import ParserOptions
 from .._turn import Turn
 from ..seam import Dialect
-from ._base import BaseStream, read_method
+from ._base import READ_SIZE, BaseStream, read_method
 
 __all__ = ["EventStream"]
 
@@ -19,6 +20,15 @@ class _Readable(Protocol):
 
 class _Socket(Protocol):
     def recv(self, size: int, /) -> bytes: ...
+
+
+def _requests_read(response: object) -> Callable[[], bytes] | None:
+    """Iterating a requests response waits for 128 bytes at a time, so read what is beneath it."""
+    raw: Any = getattr(response, "raw", None) if hasattr(response, "iter_content") else None
+    # With no connection, the body was already read or is a mock's, and only iterating gives it.
+    if getattr(raw, "connection", None) is None or not hasattr(raw, "read1"):
+        return None
+    return partial(raw.read1, READ_SIZE, decode_content=True)
 
 
 class EventStream(BaseStream):
@@ -40,7 +50,7 @@ class EventStream(BaseStream):
     ) -> None:
         super().__init__(dialect, **options)
         # Iterating a file reads lines, and a buffered `read` waits until it has its fill.
-        read = read_method(chunks, "read1", "recv", "read")
+        read = read_method(chunks, "read1", "recv", "read") or _requests_read(chunks)
         self._chunks: Iterator[bytes] = iter(read, b"") if read else iter(chunks)  # type: ignore[arg-type]
         self._wants_drain = drain
 
