@@ -18,6 +18,7 @@ AsSent = dict[int, tuple[str, str]]
 """Under the `id` of a string that was made encodable: the original, and that string itself."""
 
 WHITESPACE = " \t\n\r"
+_SLICE_SIZE = 2**18
 _TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
 _next_token = re.compile(r"[^ \t\n\r]").search
 _surrogate_escape = re.compile(r"\\u[dD][89a-fA-F]").search
@@ -112,12 +113,13 @@ def _check_count(text: str) -> None:
     """Count the values before parsing: each follows a comma or an opening bracket."""
     if sum(map(text.count, ",[{")) <= MAX_VALUES:
         return
-    text = _without_escaped_quotes(text)
-    if text.count('"') <= 4 * MAX_VALUES:  # A key and a string value have four.
-        structure = "".join(text.split('"')[::2])
-        if sum(map(structure.count, ",[{")) <= MAX_VALUES:
-            return
-    raise TooManyValues(f"more than {MAX_VALUES} JSON values")
+    text, count, in_string = _without_escaped_quotes(text), 0, 0
+    for start in range(0, len(text), _SLICE_SIZE):  # In slices, so that a refusal comes early.
+        pieces = text[start : start + _SLICE_SIZE].split('"')
+        count += sum(map("".join(pieces[in_string::2]).count, ",[{"))
+        in_string = (in_string + len(pieces) - 1) % 2
+        if count > MAX_VALUES:
+            raise TooManyValues(f"more than {MAX_VALUES} JSON values")
 
 
 def _check_depth(value: object) -> None:
