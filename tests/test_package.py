@@ -28,20 +28,22 @@ EXPORTS = {
     "turnwire.sse": "Comment Decoder Message encode",
     "turnwire.dialects": "Anthropic NiuCore Nodexa OpenAIChat OpenAIResponses",
     "turnwire.seam": """
-        DONE Dialect Draft Fields KeptFields Lane Reader TurnBuilder dump_json json_nesting
-        load_json_or on""",
+        DONE Dialect Draft Fields JSONObject KeptFields Lane Reader TurnBuilder
+        dump_json excerpt json_nesting load_json_or on""",
     "turnwire.testing": "as_async check_guarantees frame read rechunk stream",
     "turnwire.adapters.threads": "EventStream",
     "turnwire.adapters.asyncio": "EventStream",
 }
 LAYERS = [
-    "_values _text _json _errors _parts _actions _events _plain _preview _watchdog",
+    "_util",
+    "_model",
     "sse",
-    "_arguments _draft _ledger _usage _state _turn _builder",
+    "_turn",
     "seam",
-    "_diagnosis _lane _parser",
+    "_parser",
+    "__init__",
     "dialects",
-    "adapters cli testing __init__ __main__",
+    "adapters cli testing __main__",
 ]
 LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
 
@@ -53,7 +55,8 @@ def imports_of(path):
         if isinstance(node, ast.ImportFrom) and node.level:
             module = resolve_name("." * node.level + (node.module or ""), package).split(".")
             for alias in node.names:
-                yield [*module, alias.name][1], alias.name
+                layer = [*module, alias.name][1]
+                yield layer if layer in LAYER_OF else "__init__", alias.name
 
 
 def python(code, **options):
@@ -86,7 +89,7 @@ def test_a_layer_imports_only_those_above_it():
 
 
 def test_built_in_dialects_use_only_public_names():
-    public = {*EXPORTS["turnwire"].split(), *EXPORTS["turnwire.seam"].split(), "JSONObject"}
+    public = {*EXPORTS["turnwire"].split(), *EXPORTS["turnwire.seam"].split()}
     for path in (PACKAGE / "dialects").rglob("*.py"):
         assert {name for module, name in imports_of(path) if module != "dialects"} <= public, path
 

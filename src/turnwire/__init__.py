@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ._actions import (
+from ._model._actions import (
     Action,
     AuthRequired,
     Elicitation,
@@ -11,8 +11,7 @@ from ._actions import (
     PlanApproval,
     ToolApproval,
 )
-from ._builder import TurnBuilder
-from ._errors import (
+from ._model._errors import (
     Aborted,
     Advice,
     ErrorDetails,
@@ -24,7 +23,7 @@ from ._errors import (
     TruncatedStream,
     TurnError,
 )
-from ._events import (
+from ._model._events import (
     ActionRequired,
     ActionResolved,
     ArgumentsDelta,
@@ -45,12 +44,22 @@ from ._events import (
     Unknown,
     UsageUpdated,
 )
-from ._parser import Parser, ParserOptions, parse
-from ._parts import Handover, OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
-from ._plain import to_dict
-from ._turn import Turn
-from ._values import Limits, Source, Step, ToolUse, TurnStatus, Usage
-from ._watchdog import Watchdog
+from ._model._parts import (
+    Handover,
+    OpaquePart,
+    Part,
+    Reasoning,
+    Refusal,
+    ServerToolCall,
+    Text,
+    ToolCall,
+)
+from ._model._plain import to_dict
+from ._model._values import Limits, Source, Step, ToolUse, TurnStatus, Usage
+from ._parser._parser import Parser, ParserOptions, parse
+from ._parser._watchdog import Watchdog
+from ._turn._builder import TurnBuilder
+from ._turn._turn import Turn
 from .seam import Dialect
 
 __all__ = [
@@ -116,13 +125,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from ._preview import ArgumentsPreview
+    from ._util._preview import ArgumentsPreview
 else:
 
     def __getattr__(name: str) -> type:
         """The preview is opt-in, so only those who name it pay for compiling its patterns."""
         if name != "ArgumentsPreview":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from ._preview import ArgumentsPreview
+        from ._util._preview import ArgumentsPreview
 
         return ArgumentsPreview

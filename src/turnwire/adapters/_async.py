@@ -8,9 +8,7 @@ from inspect import iscoroutinefunction
 from io import UnsupportedOperation
 from typing import Any, Literal, Protocol, Self, Unpack
 
-from .._events import Event
-from .._parser import ParserOptions
-from .._turn import Turn
+from .. import Event, ParserOptions, Turn
 from ..seam import Dialect
 from ._base import READ_SIZE, BaseStream, read_method
 

@@ -6,11 +6,17 @@ from functools import partial
 from inspect import signature
 from typing import Any, Unpack
 
-from .._errors import IdleTimeout, TruncatedStream, TurnError, aborted_by
-from .._events import Event
-from .._parser import Parser, ParserOptions
-from .._turn import Turn
-from .._values import TurnStatus
+from .. import (
+    Event,
+    IdleTimeout,
+    Parser,
+    ParserOptions,
+    TruncatedStream,
+    Turn,
+    TurnError,
+    TurnStatus,
+)
+from .._model._errors import aborted_by
 from ..seam import Dialect
 
 READ_SIZE = 64 * 1024

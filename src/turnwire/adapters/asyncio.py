@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from typing import Any, Self
 
-from .._events import Event
+from .. import Event
 from ._async import AsyncStream
 
 __all__ = ["EventStream"]

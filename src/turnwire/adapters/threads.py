@@ -5,9 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol, Self, Unpack
 
-from .._events import Event
-from .._parser import ParserOptions
-from .._turn import Turn
+from .. import Event, ParserOptions, Turn
 from ..seam import Dialect
 from ._base import READ_SIZE, BaseStream, read_method
 

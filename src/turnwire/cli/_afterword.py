@@ -2,12 +2,8 @@
 
 from contextlib import suppress
 
-from .. import sse
-from .._errors import LimitExceeded
-from .._events import Event
-from .._json import load_or
-from .._parser import Parser
-from .._values import TurnStatus
+from .. import Event, LimitExceeded, Parser, TurnStatus, sse
+from .._util._json import load_or
 from ..seam import DONE, Dialect
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from .. import sse
-from .._values import JSONObject
+from ..seam import JSONObject
 
 _DRAFT = "I have booked the room for"
 _ANSWER = "Room Aurora is booked for Tuesday at 10:00, and the invitation is on its way."

@@ -9,11 +9,9 @@ from contextlib import suppress
 from functools import partial
 from typing import NoReturn
 
-from .._events import Event
-from .._parser import Parser
-from .._text import excerpt
+from .. import Event, Parser
 from ..dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
-from ..seam import Dialect
+from ..seam import Dialect, excerpt
 from . import _demo
 from ._afterword import Afterword
 from ._views import AnswerView, EventsView, JsonView, View

@@ -5,23 +5,31 @@ import re
 import sys
 from typing import Protocol
 
-from .._actions import Action, OAuthRequired, ToolApproval
-from .._events import (
+from .. import (
+    Action,
     ActionRequired,
     ActionResolved,
     Event,
+    Handover,
+    OAuthRequired,
+    OpaquePart,
+    Part,
     PartEnded,
+    Reasoning,
+    Refusal,
     Retracted,
+    ServerToolCall,
     StatusChanged,
+    Step,
     StepsUpdated,
     TextDelta,
+    ToolApproval,
+    ToolCall,
+    Turn,
     Unknown,
+    to_dict,
 )
-from .._parts import Handover, OpaquePart, Part, Reasoning, Refusal, ServerToolCall, ToolCall
-from .._plain import to_dict
-from .._text import excerpt
-from .._turn import Turn
-from .._values import Step
+from ..seam import excerpt
 
 # Controls other than tab and line feed, and the marks that reorder what a terminal shows.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

@@ -1,10 +1,12 @@
 """What it takes to write a dialect. The built-in ones use nothing else."""
 
-from .._builder import TurnBuilder
-from .._draft import Draft
-from .._json import dump as dump_json
-from .._json import load_or as load_json_or
-from .._json import nesting as json_nesting
+from .._model._values import JSONObject
+from .._turn._builder import TurnBuilder
+from .._turn._draft import Draft
+from .._util._json import dump as dump_json
+from .._util._json import load_or as load_json_or
+from .._util._json import nesting as json_nesting
+from .._util._text import excerpt
 from ._dialect import Dialect, Lane
 from ._fields import Fields
 from ._kept_fields import KeptFields
@@ -15,11 +17,13 @@ __all__ = [
     "Dialect",
     "Draft",
     "Fields",
+    "JSONObject",
     "KeptFields",
     "Lane",
     "Reader",
     "TurnBuilder",
     "dump_json",
+    "excerpt",
     "json_nesting",
     "load_json_or",
     "on",

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar
 
-from .._builder import TurnBuilder
-from .._errors import Advice
+from .._model._errors import Advice
+from .._turn._builder import TurnBuilder
 from ._reader import Reader
 
 

@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Any
 
-from .._errors import MalformedStream
-from .._json import dump
-from .._text import encodable
-from .._values import JSONObject
+from .._model._errors import MalformedStream
+from .._model._values import JSONObject
+from .._util._json import dump
+from .._util._text import encodable
 
 _WORDS = {word: word for word in ("assistant", "in_progress", "message", "text")}
 

@@ -7,10 +7,10 @@ their shape decides. The functions take one stack frame for each level of nestin
 from itertools import repeat
 from typing import Any
 
-from .._builder import TurnBuilder
-from .._json import AsSent
-from .._text import encodable
-from .._values import JSONObject
+from .._model._values import JSONObject
+from .._turn._builder import TurnBuilder
+from .._util._json import AsSent
+from .._util._text import encodable
 
 _BLANKS: tuple[object, ...] = (None, "", [], {})
 _LABELS = frozenset(["channel", "format", "id", "name", "role", "signature", "status", "type"])

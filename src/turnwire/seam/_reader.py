@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-from .. import _json
-from .._builder import TurnBuilder
-from .._errors import LimitExceeded, MalformedStream, ServerError, TruncatedStream
-from .._text import excerpt
-from .._values import JSONObject
+from .._model._errors import LimitExceeded, MalformedStream, ServerError, TruncatedStream
+from .._model._values import JSONObject
+from .._turn._builder import TurnBuilder
+from .._util import _json
+from .._util._text import excerpt
 from ._fields import Fields
 from ._server_error import read_error, retryable_by_status
 

@@ -2,8 +2,8 @@
 
 import re
 
-from .._errors import ServerError
-from .._json import dump
+from .._model._errors import ServerError
+from .._util._json import dump
 from ._fields import Fields
 
 _SPENT_QUOTA = r"insufficient.(quota|credit|balance|fund)|quota.exceeded|billing|usage.limit"

@@ -1,7 +1,7 @@
 """The decoder as users meet it."""
 
-from .._errors import LimitExceeded
-from .._values import Limits
+from .._model._errors import LimitExceeded
+from .._model._values import Limits
 from ._framer import Framer, as_bytes
 from ._interpreter import Interpreter
 from ._items import Comment, Message

@@ -4,7 +4,7 @@ import re
 from codecs import BOM_UTF8
 from typing import Any
 
-from .._errors import LimitExceeded, event_too_large
+from .._model._errors import LimitExceeded, event_too_large
 
 # These act as soon as their line ends, without waiting for the blank line.
 _IMMEDIATE_LINE = re.compile(rb"^(?:retry)?:.*\n", re.MULTILINE)

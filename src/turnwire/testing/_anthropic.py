@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from .._values import JSONObject, Usage
+from .. import Usage
+from ..seam import JSONObject
 from ._script import Frames, Script, present, tokens, typed
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from .._values import JSONObject, Usage
+from .. import Usage
+from ..seam import JSONObject
 from ._script import CREATED_AT, Frames, Script, present, tokens
 
 _CHUNKS_PER_SECOND = 60

@@ -6,9 +6,7 @@ from collections.abc import AsyncGenerator, Iterable
 from itertools import pairwise
 from typing import Literal, Unpack
 
-from .._events import Event
-from .._parser import Parser, ParserOptions
-from .._turn import Turn
+from .. import Event, Parser, ParserOptions, Turn
 from ..seam import Dialect
 
 _BLANK_LINE = re.compile(rb"\n\r?\n|\r\r\n?")

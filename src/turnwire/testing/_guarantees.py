@@ -4,26 +4,31 @@ import json
 import pickle
 from typing import Unpack
 
-from .._draft import STREAMED, streamed_text
-from .._events import (
-    Delta,
+from .. import (
     Event,
     Heartbeat,
+    Parser,
+    ParserOptions,
+    Part,
     PartEnded,
     PartStarted,
     PartUpdated,
+    Reasoning,
+    Refusal,
     Retracted,
+    Text,
+    ToolCall,
+    Turn,
     TurnEnded,
     TurnFailed,
     TurnStarted,
+    TurnStatus,
     Unknown,
     UsageUpdated,
+    to_dict,
 )
-from .._parser import Parser, ParserOptions
-from .._parts import Part, Reasoning, Refusal, Text, ToolCall
-from .._plain import to_dict
-from .._turn import Turn
-from .._values import TurnStatus
+from .._model._events import Delta
+from .._turn._draft import STREAMED, streamed_text
 from ..seam import Dialect
 from ._chunks import read, rechunk
 

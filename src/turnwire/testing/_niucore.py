@@ -2,8 +2,8 @@
 
 from dataclasses import asdict
 
-from .._actions import Action, AuthRequired, Elicitation, OAuthRequired, PlanApproval, ToolApproval
-from .._values import JSONObject, Usage
+from .. import Action, AuthRequired, Elicitation, OAuthRequired, PlanApproval, ToolApproval, Usage
+from ..seam import JSONObject
 from ._script import Frames, Script, present
 
 _KINDS = {

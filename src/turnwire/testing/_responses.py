@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from .._actions import Action, OAuthRequired, ToolApproval
-from .._values import JSONObject, Usage
+from .. import Action, OAuthRequired, ToolApproval, Usage
+from ..seam import JSONObject
 from ._script import CREATED_AT, Frames, Script, present, tokens, typed
 
 

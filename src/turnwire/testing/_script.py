@@ -7,10 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from .._actions import Action
-from .._errors import ServerError
-from .._parts import ToolCall
-from .._values import JSONObject, Usage
+from .. import Action, ServerError, ToolCall, Usage
+from ..seam import JSONObject
 
 Frame: TypeAlias = tuple[str, JSONObject | str]
 """An SSE event name, and a payload or plain data."""

@@ -5,12 +5,8 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from .. import sse
-from .._actions import Action
-from .._errors import ServerError
-from .._json import dump
-from .._parts import ToolCall
-from .._values import Usage
+from .. import Action, ServerError, ToolCall, Usage, sse
+from .._util._json import dump
 from ..dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 from ..seam import Dialect
 from ._anthropic import write_anthropic

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from ..._parts import Refusal, Text
+from ... import Refusal, Text
 from ...seam import Fields, TurnBuilder
 from ._output import citations_of, joined, refusals_of, texts_of
 

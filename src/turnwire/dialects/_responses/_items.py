@@ -7,9 +7,8 @@ events or count from 1, and parallel items can share an index.
 from collections import defaultdict, deque
 from typing import NamedTuple
 
-from ..._errors import LimitExceeded
-from ..._values import JSONObject
-from ...seam import Draft
+from ... import LimitExceeded
+from ...seam import Draft, JSONObject
 
 
 class Place(NamedTuple):

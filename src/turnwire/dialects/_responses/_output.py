@@ -5,9 +5,8 @@ Each function takes whatever the item says, and an empty value erases nothing.
 
 from collections.abc import Iterable, Iterator
 
-from ..._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
-from ..._values import JSONObject
-from ...seam import Draft, Fields, TurnBuilder
+from ... import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
+from ...seam import Draft, Fields, JSONObject, TurnBuilder
 from . import _reasoning
 from ._items import Item
 

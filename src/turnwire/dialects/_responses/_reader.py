@@ -2,9 +2,8 @@
 
 from typing import ClassVar
 
-from ..._parts import Refusal, Text
-from ..._values import JSONObject, TurnStatus, Usage
-from ...seam import Draft, Fields, Reader, TurnBuilder, on
+from ... import Refusal, Text, TurnStatus, Usage
+from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, on
 from . import _output, _reasoning
 from ._final_output import FinalOutput
 from ._items import Item, Items, Place

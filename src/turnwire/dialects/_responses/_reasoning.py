@@ -1,6 +1,6 @@
 """The parts of a reasoning item: one for each summary, so that a reader sees where one stops."""
 
-from ..._parts import Reasoning
+from ... import Reasoning
 from ...seam import Draft, Fields, TurnBuilder
 from ._items import Item
 

@@ -1,9 +1,7 @@
 """Which tool call a piece of a chunk belongs to. Each rule has a name, and a reason."""
 
-from ..._errors import MalformedStream
-from ..._parts import ToolCall
-from ..._values import JSONObject
-from ...seam import Draft, Fields, TurnBuilder, json_nesting
+from ... import MalformedStream, ToolCall
+from ...seam import Draft, Fields, JSONObject, TurnBuilder, json_nesting
 
 MAX_NAME_LENGTH = 4096
 """A name can come in pieces, and each one copies it."""

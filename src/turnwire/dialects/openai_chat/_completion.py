@@ -1,8 +1,7 @@
 """Assembling the completion that a non-streaming call would have returned."""
 
-from ..._parts import OpaquePart, Reasoning, Text, ToolCall
-from ..._values import JSONObject
-from ...seam import Draft, KeptFields, TurnBuilder
+from ... import OpaquePart, Reasoning, Text, ToolCall
+from ...seam import Draft, JSONObject, KeptFields, TurnBuilder
 from ._extras import Audio
 from ._reasoning import Thoughts
 

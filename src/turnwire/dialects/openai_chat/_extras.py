@@ -3,10 +3,8 @@
 import binascii
 from functools import partial
 
-from ..._errors import MalformedStream
-from ..._parts import OpaquePart, ServerToolCall
-from ..._values import JSONObject
-from ...seam import Draft, Fields, KeptFields, TurnBuilder
+from ... import MalformedStream, OpaquePart, ServerToolCall
+from ...seam import Draft, Fields, JSONObject, KeptFields, TurnBuilder
 
 
 class Audio:

@@ -2,10 +2,18 @@
 
 from collections.abc import Iterator
 
-from ..._errors import ServerError, TruncatedStream
-from ..._parts import OpaquePart, Reasoning, Refusal, Text, ToolCall
-from ..._values import JSONObject, TurnStatus, Usage
-from ...seam import DONE, Draft, Fields, Reader, TurnBuilder, on
+from ... import (
+    OpaquePart,
+    Reasoning,
+    Refusal,
+    ServerError,
+    Text,
+    ToolCall,
+    TruncatedStream,
+    TurnStatus,
+    Usage,
+)
+from ...seam import DONE, Draft, Fields, JSONObject, Reader, TurnBuilder, on
 from . import _reasoning
 from ._calls import Calls
 from ._completion import Completion

@@ -1,8 +1,7 @@
 """Reading reasoning once, whichever fields of a delta carry it."""
 
-from ..._parts import Reasoning
-from ..._values import JSONObject
-from ...seam import Fields, TurnBuilder
+from ... import Reasoning
+from ...seam import Fields, JSONObject, TurnBuilder
 
 TEXT_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
 KEYS = frozenset([*TEXT_KEYS, "reasoning_details", "thinking_blocks"])

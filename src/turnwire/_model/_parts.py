@@ -7,7 +7,7 @@ faster than `dataclasses.replace`.
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, final
 
-from . import _json
+from .._util import _json
 from ._values import JSONObject, repr_without_secrets
 
 

@@ -2,15 +2,20 @@
 
 from typing import Any
 
-from .._errors import MalformedStream
-from .._parts import OpaquePart, Reasoning, ServerToolCall, Text, ToolCall
-from .._values import JSONObject, TurnStatus, Usage
-from ..seam import (
-    DONE,
-    Dialect,
+from ... import (
+    MalformedStream,
+    OpaquePart,
+    Reasoning,
+    ServerToolCall,
+    Text,
+    ToolCall,
+    TurnStatus,
+    Usage,
+)
+from ...seam import (
     Draft,
     Fields,
-    Lane,
+    JSONObject,
     Reader,
     TurnBuilder,
     dump_json,
@@ -27,17 +32,7 @@ _TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {  # The key of the text
 }
 
 
-class Anthropic(Dialect):
-    """The stream of Anthropic's Messages API, and of the servers that imitate it."""
-
-    lane = Lane(text=["text", "thinking", "partial_json"], padded=True)
-    trailers = frozenset([DONE])  # Some gateways add it.
-
-    def reader(self, builder: TurnBuilder) -> Reader:
-        return _AnthropicReader(builder)
-
-
-class _AnthropicReader(Reader):
+class AnthropicReader(Reader):
     type_field = "type"
     _is_restarted = False
     _has_stop_reason = False  # From a `message_delta`, with no block started since.

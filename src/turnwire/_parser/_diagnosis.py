@@ -2,11 +2,11 @@
 
 import re
 
-from . import _json
-from ._errors import MalformedStream, ServerError, TruncatedStream, TurnError
-from ._events import Unknown
-from ._text import excerpt
-from .seam import Fields, Reader
+from .._model._errors import MalformedStream, ServerError, TruncatedStream, TurnError
+from .._model._events import Unknown
+from .._util import _json
+from .._util._text import excerpt
+from ..seam import Fields, Reader
 
 MAX_BODY_SIZE = 64 * 1024
 """How much of such a body is kept. Error documents are far smaller."""

@@ -3,8 +3,24 @@
 import re
 from typing import Protocol, TypedDict, Unpack
 
-from . import _json
-from ._builder import TurnBuilder
+from .._model._errors import (
+    LimitExceeded,
+    Restarted,
+    StreamError,
+    TruncatedStream,
+    TurnError,
+    aborted_by,
+    event_too_large,
+)
+from .._model._events import Delta, Event, Unknown
+from .._model._values import Limits
+from .._turn._builder import TurnBuilder
+from .._turn._turn import Turn
+from .._util import _json
+from ..seam import DONE, Dialect
+from ..sse import Comment
+from ..sse._framer import Framer, as_bytes
+from ..sse._interpreter import Interpreter
 from ._diagnosis import (
     MAX_BODY_SIZE,
     before_document,
@@ -14,23 +30,7 @@ from ._diagnosis import (
     skipped_error,
     wrong_dialect,
 )
-from ._errors import (
-    LimitExceeded,
-    Restarted,
-    StreamError,
-    TruncatedStream,
-    TurnError,
-    aborted_by,
-    event_too_large,
-)
-from ._events import Delta, Event, Unknown
 from ._lane import Inlet, Learner
-from ._turn import Turn
-from ._values import Limits
-from .seam import DONE, Dialect
-from .sse import Comment
-from .sse._framer import Framer, as_bytes
-from .sse._interpreter import Interpreter
 
 # A large read goes in slices, so that its copies stay small and an ending stops the work at once.
 _SLICE_SIZE = 32 * 1024

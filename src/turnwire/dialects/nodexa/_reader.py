@@ -5,26 +5,19 @@ These events of the reference are read by `ResponsesReader`, which the two share
 `.done`, the three `response.mcp_call` events, `response.completed` and `response.error`.
 """
 
-from .._actions import OAuthRequired
-from .._events import StatusChanged
-from .._parts import Handover, Reasoning, Refusal, Text, ToolCall
-from .._values import JSONObject
-from ..seam import DONE, Dialect, Draft, Fields, Lane, Reader, TurnBuilder, dump_json, on
-from ._responses import Item, Place, ResponsesReader, put
+from ... import Handover, OAuthRequired, Reasoning, Refusal, StatusChanged, Text, ToolCall
+from ...seam import (
+    Draft,
+    Fields,
+    JSONObject,
+    TurnBuilder,
+    dump_json,
+    on,
+)
+from .._responses import Item, Place, ResponsesReader, put
 
 
-class Nodexa(Dialect):
-    """The stream of Nodexa's responses API, with `stream: true`."""
-
-    idle_timeout = 45.0  # Three missed heartbeats.
-    lane = Lane(text=["delta"], ignore=["sequence_number"])
-    trailers = frozenset([DONE])
-
-    def reader(self, builder: TurnBuilder) -> Reader:
-        return _NodexaReader(builder)
-
-
-class _NodexaReader(ResponsesReader):
+class NodexaReader(ResponsesReader):
     stable_ids = True
 
     def __init__(self, builder: TurnBuilder) -> None:

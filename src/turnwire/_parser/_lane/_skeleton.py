@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from .._draft import STREAMED, Draft
-from .._events import Event
-from .._json import scan_strictly
+from ..._model._events import Event
+from ..._turn._draft import STREAMED, Draft
+from ..._util._json import scan_strictly
 from ._cut import TEXT
 
 # Swallows everything from the first misfit on, so that no match can begin in mid-frame.

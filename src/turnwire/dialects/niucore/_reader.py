@@ -5,11 +5,24 @@ The handlers follow the order of the protocol's reference.
 
 from typing import Any
 
-from .._actions import Action, AuthRequired, Elicitation, OtherAction, PlanApproval, ToolApproval
-from .._errors import Advice, ErrorDetails, ServerError
-from .._parts import Text
-from .._values import JSONObject, Source, Step, ToolUse, TurnStatus, Usage
-from ..seam import Dialect, Fields, Lane, Reader, TurnBuilder, on
+from ... import (
+    Action,
+    Advice,
+    AuthRequired,
+    Elicitation,
+    ErrorDetails,
+    OtherAction,
+    PlanApproval,
+    ServerError,
+    Source,
+    Step,
+    Text,
+    ToolApproval,
+    ToolUse,
+    TurnStatus,
+    Usage,
+)
+from ...seam import Fields, JSONObject, Reader, on
 
 _ENDPOINTS = {
     "tool_approval": "actions/approve-tool",
@@ -24,18 +37,7 @@ _ADVICE_BY_CODE = {
 }
 
 
-class NiuCore(Dialect):
-    """The stream of `POST /chats/{chat_id}/messages/stream`."""
-
-    idle_timeout = 45.0  # Three missed pings.
-    lane = Lane(text=["text"])
-    advice_if_interrupted = Advice.CHECK_STATUS  # The turn may still be running.
-
-    def reader(self, builder: TurnBuilder) -> Reader:
-        return _NiuCoreReader(builder)
-
-
-class _NiuCoreReader(Reader):
+class NiuCoreReader(Reader):
     _final: JSONObject | None = None
 
     @on("message.start")

@@ -1,7 +1,7 @@
 """Whether a tool call's arguments are fit to run."""
 
-from . import _json
-from ._errors import LimitExceeded
+from .._model._errors import LimitExceeded
+from .._util import _json
 
 
 def runnable_arguments(arguments: str, *, is_closed: bool) -> str | None:

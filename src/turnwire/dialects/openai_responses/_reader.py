@@ -4,11 +4,16 @@ Audio, partial images, shell and patch deltas and compaction progress pass on as
 results come whole in the items.
 """
 
-from .._actions import OtherAction, ToolApproval
-from .._parts import Refusal, Text
-from .._values import JSONObject, ToolUse, TurnStatus
-from ..seam import DONE, Dialect, Draft, Fields, Lane, Reader, TurnBuilder, load_json_or, on
-from ._responses import Item, ResponsesReader, citations_of, content_draft
+from ... import OtherAction, Refusal, Text, ToolApproval, ToolUse, TurnStatus
+from ...seam import (
+    Draft,
+    Fields,
+    JSONObject,
+    TurnBuilder,
+    load_json_or,
+    on,
+)
+from .._responses import Item, ResponsesReader, citations_of, content_draft
 
 _CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
 _NOT_RESUMED = ("response.created", "response.error", "error", "keepalive")
@@ -28,17 +33,7 @@ _PROGRESS_EVENTS = {
 }
 
 
-class OpenAIResponses(Dialect):
-    """The stream of OpenAI's Responses API, and of the servers that imitate it."""
-
-    lane = Lane(text=["delta"], ignore=["sequence_number", "obfuscation"])
-    trailers = frozenset([DONE, "response.failed"])  # The second follows an `error`.
-
-    def reader(self, builder: TurnBuilder) -> Reader:
-        return _OpenAIResponsesReader(builder)
-
-
-class _OpenAIResponsesReader(ResponsesReader):
+class OpenAIResponsesReader(ResponsesReader):
     __slots__ = ("_is_resumed",)
 
     stable_ids = False

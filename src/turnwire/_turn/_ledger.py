@@ -1,6 +1,6 @@
 """Which actions a turn has seen, and which of them still wait."""
 
-from ._actions import Action
+from .._model._actions import Action
 
 
 class ActionLedger:

@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 
-from .._events import Event
-from .._json import scan_string
-from ..sse._framer import as_bytes
+from ..._model._events import Event
+from ..._util._json import scan_string
+from ...sse._framer import as_bytes
 from ._skeleton import Skeleton
 
 _new = object.__new__

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any, TypeAlias, TypeVar
 
-from ._text import without_secrets
+from .._util._text import without_secrets
 
 JSONObject: TypeAlias = dict[str, Any]
 _Class = TypeVar("_Class", bound=type)

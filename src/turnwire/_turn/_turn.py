@@ -5,13 +5,13 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any, TypeVar, cast
 
-from ._actions import Action
-from ._errors import TurnError
-from ._parts import Handover, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
-from ._plain import plain
+from .._model._actions import Action
+from .._model._errors import TurnError
+from .._model._parts import Handover, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
+from .._model._plain import plain
+from .._model._values import JSONObject, Source, Step, TurnStatus, Usage
+from .._util._text import excerpt
 from ._state import TurnState
-from ._text import excerpt
-from ._values import JSONObject, Source, Step, TurnStatus, Usage
 
 _Kind = TypeVar("_Kind", ToolCall, ServerToolCall, Handover)
 

@@ -1,6 +1,6 @@
 """Folding a stream's usage reports into one."""
 
-from ._values import Usage
+from .._model._values import Usage
 
 _NOTHING = Usage()
 

@@ -5,11 +5,11 @@ from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
+from .._model._errors import TurnError
+from .._model._parts import Part
+from .._model._values import Source, Step, TurnStatus, Usage
 from ._draft import Draft
-from ._errors import TurnError
 from ._ledger import ActionLedger
-from ._parts import Part
-from ._values import Source, Step, TurnStatus, Usage
 
 _by_index = attrgetter("index")
 _text_of = attrgetter("text")

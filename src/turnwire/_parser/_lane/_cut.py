@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from .._json import nesting, scan_string
-from ..seam import Lane
+from ..._util._json import nesting, scan_string
+from ...seam import Lane
 
 _PLAIN = rb"[ !#-\[\]-\xff]"  # In a JSON string: any byte but a control, a quote or a backslash.
 _ESCAPE = (

@@ -1,7 +1,7 @@
 """Deciding when a frame is worth learning."""
 
-from .._draft import Draft
-from ..seam import Lane
+from ..._turn._draft import Draft
+from ...seam import Lane
 from ._cut import cut
 from ._skeleton import Skeleton
 

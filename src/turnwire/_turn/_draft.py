@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, get_args
 
-from ._events import ArgumentsDelta, ReasoningDelta, RefusalDelta, TextDelta
-from ._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
-from ._values import JSONObject
+from .._model._events import ArgumentsDelta, ReasoningDelta, RefusalDelta, TextDelta
+from .._model._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
+from .._model._values import JSONObject
 
 DeltaClass = type[TextDelta | ReasoningDelta | RefusalDelta | ArgumentsDelta]
 

@@ -15,11 +15,16 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from ._actions import Action
-from ._arguments import runnable_arguments
-from ._draft import CHANGEABLE, STREAMED, Draft, streamed_text
-from ._errors import Advice, LimitExceeded, MalformedStream, Restarted, ServerError, TurnError
-from ._events import (
+from .._model._actions import Action
+from .._model._errors import (
+    Advice,
+    LimitExceeded,
+    MalformedStream,
+    Restarted,
+    ServerError,
+    TurnError,
+)
+from .._model._events import (
     ActionRequired,
     ActionResolved,
     Event,
@@ -36,14 +41,16 @@ from ._events import (
     Unknown,
     UsageUpdated,
 )
-from ._json import AsSent
+from .._model._parts import Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
+from .._model._values import JSONObject, Limits, Source, Step, TurnStatus, Usage
+from .._util._json import AsSent
+from .._util._text import encodable, excerpt
+from ._arguments import runnable_arguments
+from ._draft import CHANGEABLE, STREAMED, Draft, streamed_text
 from ._ledger import ActionLedger
-from ._parts import Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from ._state import TurnState
-from ._text import encodable, excerpt
 from ._turn import Turn
 from ._usage import merge_usage
-from ._values import JSONObject, Limits, Source, Step, TurnStatus, Usage
 
 MAX_DEVIATIONS = 100
 # `Retracted` and `PartUpdated` restate text, which is quadratic if a stream does it on purpose.

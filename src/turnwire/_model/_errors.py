@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
-from ._text import excerpt
+from .._util._text import excerpt
 from ._values import JSONObject
 
 if TYPE_CHECKING:
-    from ._turn import Turn
+    from .._turn._turn import Turn
 
 MAX_MESSAGE_LENGTH = 500
 MAX_CODE_LENGTH = 100

@@ -1,0 +1,1 @@
+"""The values that users meet: events, parts, actions, usage, errors and limits."""

@@ -1,0 +1,1 @@
+"""`Parser`, and what belongs to one connection. It knows no dialect."""

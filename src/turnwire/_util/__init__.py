@@ -1,0 +1,1 @@
+"""JSON and text helpers. They know nothing of turns."""
