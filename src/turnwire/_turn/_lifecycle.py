@@ -1,0 +1,359 @@
+"""The start of a turn, and the life of each part: opened, grown, then ended or retracted."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any, TypedDict, TypeVar, Unpack
+
+from .._model._errors import (
+    Advice,
+    LimitExceeded,
+    MalformedStream,
+    Restarted,
+)
+from .._model._events import (
+    Event,
+    PartEnded,
+    PartStarted,
+    PartUpdated,
+    Retracted,
+    TurnStarted,
+)
+from .._model._parts import Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
+from .._model._values import JSONObject, Limits, Source, TurnStatus
+from .._util._json import AsSent
+from .._util._text import encodable, excerpt
+from ._arguments import runnable_arguments
+from ._draft import CHANGEABLE, STREAMED, Draft, streamed_text
+from ._state import TurnState
+from ._turn import Turn
+
+MAX_DEVIATIONS = 100
+# `Retracted` and `PartUpdated` restate text, which is quadratic if a stream does it on purpose.
+MAX_RESTATED_CHARACTERS = 256 * 2**20
+_CHARACTERS_PER_FIELD = 4  # What a field of `raw` that an event copies counts as.
+# Each `PartUpdated` also restates the citations, so more than these wait for the ending.
+MAX_CITATIONS_REPORTED_SINGLY = 32
+
+_P = TypeVar("_P", bound=Part)
+_DEFAULT_LIMITS = Limits()
+
+
+class Facts(TypedDict, total=False):
+    id: str | None
+    model: str | None
+    provider: str | None
+    conversation_id: str | None
+    request_id: str | None
+    finish_reason: str | None
+    role: str | None
+    created_at: datetime | None
+    sources: tuple[Source, ...]
+    metadata: Any
+    anonymization: Any
+
+
+class Lifecycle:
+    """The base of `TurnBuilder`, which states the rules that these calls keep."""
+
+    __slots__ = (
+        "_advice",
+        "_empty_call",
+        "_is_retry",
+        "_next_index",
+        "_restated",
+        "_standing",
+        "_state",
+        "_strict",
+        "_unreported",
+        "appended",
+        "as_sent",
+        "done",
+        "events",
+        "limits",
+        "repeatable",
+        "started",
+        "turn",
+    )
+
+    def __init__(
+        self,
+        limits: Limits = _DEFAULT_LIMITS,
+        *,
+        strict: bool = False,
+        advice_if_interrupted: Advice | None = None,
+    ) -> None:
+        self._state = TurnState()
+        self.turn = Turn(self._state)
+        self.events: list[Event] = []
+        self.limits = limits
+        self.started = self.done = self._is_retry = False
+        self.repeatable = True
+        """Whether the current frame, sent again with other text, would do nothing but append that
+        text. A reader that keeps anything else from each such frame sets this to `False`."""
+        self.appended: Draft | None = None
+        self.as_sent: AsSent = {}
+        """The originals of the current payload's strings that held half a surrogate pair."""
+        self._strict = strict
+        self._advice = advice_if_interrupted
+        self._next_index = self._standing = self._restated = 0
+        self._empty_call: Draft | None = None  # Closed by the server, but maybe cut by a limit.
+        self._unreported: set[Draft] | None = None  # Ended parts that have changed since.
+
+    # The turn as a whole
+
+    def start(self, **facts: Unpack[Facts]) -> None:
+        """Begin the turn. Without this call it begins by itself, with a deviation.
+
+        A second start with another id is a retry that a gateway spliced in: the parser retracts
+        the first attempt, and gives this message to a new reader.
+        """
+        if self.started:
+            if (new_id := facts.get("id")) and self._state.id not in (None, new_id):
+                raise Restarted("a second turn started inside the first")
+            self.deviate("the start event was repeated or came late")
+        elif not self.done:
+            self.describe(**facts)
+            self.started = True
+            state = self._state
+            state.status = TurnStatus.STREAMING
+            if not self._is_retry:
+                self.events.append(
+                    TurnStarted(state.id, state.model, state.conversation_id, state.request_id)
+                )
+
+    def describe(self, **facts: Unpack[Facts]) -> None:
+        """Set attributes of the turn. `None` and "" never overwrite a value."""
+        if not self.done:
+            for name, value in facts.items():
+                if value is not None and value != "":
+                    setattr(self._state, name, value)
+
+    def deviate(self, what: str) -> None:
+        """Note a departure from the protocol that loses nothing. When strict, it is fatal."""
+        if self.done:
+            return
+        if self._strict:
+            raise MalformedStream(what)
+        what, noted = excerpt(what, 200), self._state.deviations
+        if len(noted) < MAX_DEVIATIONS and what not in noted:
+            self._state.deviations = (*noted, what)
+
+    # Parts
+
+    def open(self, part: _P, native: Callable[[_P], JSONObject] | None = None) -> Draft:
+        """Start a part. Any text that it already has follows as a delta.
+
+        `native` makes `raw` from the part's later values, for APIs that never send it whole.
+        """
+        text = streamed_text(part)
+        draft = Draft(self._next_index, part, native)
+        if text:
+            draft.set_text("")
+        if self._proceed():
+            self._announce(draft)
+            self.append(draft, text)
+        return draft
+
+    def append(self, draft: Draft, text: str) -> None:
+        """Add to a part's text or arguments."""
+        if not text or self.done:
+            return
+        if draft.kind not in STREAMED:
+            raise MalformedStream(f"text arrived for a {draft.kind.__name__}, which has none")
+        if not draft.is_open:
+            self._append_after_end(draft, text)
+            return
+        if self.as_sent and id(text) in self.as_sent:
+            text = self.as_sent[id(text)][0]
+        if draft.half:
+            text, draft.half = draft.half + text, ""
+        try:
+            draft.buffer += text.encode()
+        except UnicodeEncodeError:
+            self.repeatable = False
+            if "\ud800" <= text[-1] <= "\udbff":
+                text, draft.half = text[:-1], text[-1]
+            if not text:
+                return
+            text = encodable(text)
+            draft.buffer += text.encode()
+        draft.correction = None
+        self.appended = draft
+        self.events.append(STREAMED[draft.kind][1](draft.index, text))
+
+    def write(self, kind: type[Text | Reasoning | Refusal], text: str) -> Draft | None:
+        """Add to the latest part of this kind if it is open, or else to a new one; say which."""
+        if not text:
+            return None
+        draft = self._latest(kind)
+        if draft is None or not draft.is_open:
+            draft = self.open(kind())
+        self.append(draft, text)
+        return draft
+
+    def update(self, draft: Draft, *, quietly: bool = False, **fields: Any) -> bool:
+        """Change fields other than the text, and say whether an event reported it.
+
+        `None` never overwrites a value. An open part changed `quietly` shows it when it ends.
+        """
+        if not self._proceed() or not draft.stands:
+            return False
+        if not fields.keys() <= CHANGEABLE[draft.kind]:
+            raise TypeError(f"cannot update {sorted(fields.keys() - CHANGEABLE[draft.kind])}")
+        if draft.kind is ToolCall and not draft.is_open:
+            fields = self._without_changes_to_call(draft, fields)
+        changes = {name: value for name, value in fields.items() if value is not None}
+        is_news = not (quietly and draft.is_open) and draft.differs(changes)
+        if is_news and draft.is_open:
+            self._restate(len(draft.text) + _CHARACTERS_PER_FIELD * len(draft.get("raw")))
+        draft.change(changes)
+        if is_news:
+            self.events.append(PartUpdated(draft.index, draft.part))
+        return is_news
+
+    def keep(self, draft: Draft, fields: JSONObject) -> None:
+        """Add fields to a part's `raw`, with no event. It takes time only for the new ones."""
+        if self._proceed() and draft.stands:
+            draft.keep(fields)
+
+    def cite(self, draft: Draft, citation: JSONObject) -> None:
+        """Add a citation to a `Text`. An open part reports its citations when it ends."""
+        if not self._proceed() or not draft.stands:
+            return
+        count = draft.cite(citation)
+        if draft.is_open:
+            return
+        if count <= MAX_CITATIONS_REPORTED_SINGLY:
+            self.events.append(PartUpdated(draft.index, draft.part))
+        else:
+            self._unreported = self._unreported or set()
+            self._unreported.add(draft)
+
+    def close(self, draft: Draft, *, complete: bool = True) -> None:
+        """End a part as the server did. A call with no arguments waits for what follows it."""
+        if not self._proceed() or not draft.is_open:
+            return
+        is_newest_call = draft.kind is ToolCall and draft.index == self._next_index - 1
+        if complete and (draft is self._empty_call or (is_newest_call and not draft.text.strip())):
+            self._empty_call = draft
+        elif complete and draft.kind is ToolCall:
+            self._end_calls([draft], are_closed=True)
+        else:
+            self._end_part(draft, complete)
+
+    def drafts(self, *kinds: type[Part]) -> list[Draft]:
+        """The standing parts of these kinds, or of all, in order of arrival."""
+        return self._state.drafts_of(*kinds)
+
+    def retract(self, drafts: Iterable[Draft], reason: str) -> None:
+        """Void these parts, in one event."""
+        void = dict.fromkeys(
+            each for draft in drafts for each in (draft, draft.sequel) if each and each.stands
+        )
+        if not self._proceed() or not void:
+            return
+        # Joining costs about as much for each part as for 100 characters.
+        self._restate(
+            sum([len(draft.text) + 100 for draft in self.drafts(Text) if draft not in void])
+        )
+        for draft in reversed(void):
+            self._state.remove(draft)
+            draft.is_open = draft.stands = False
+            if draft is self._empty_call:
+                self._empty_call = None
+        self._standing -= len(void)
+        text = self._state.joined(Text)
+        self.events.append(Retracted(tuple(draft.index for draft in void), text, reason))
+
+    # The rules behind the calls
+
+    def _proceed(self) -> bool:
+        """Make sure that the turn has started, and say whether it is still going."""
+        self.repeatable = False
+        if not self.started:
+            self.deviate("the stream has no start event")
+            self.start()
+        return not self.done
+
+    def _restate(self, characters: int) -> None:
+        self._restated += characters
+        if self._restated > MAX_RESTATED_CHARACTERS:
+            raise LimitExceeded(f"events restated more than {MAX_RESTATED_CHARACTERS} characters")
+
+    def _latest(self, kind: type[Part]) -> Draft | None:
+        drafts = self._state.drafts.get(kind)
+        return drafts[-1] if drafts else None
+
+    def _announce(self, draft: Draft) -> None:
+        if self._standing >= self.limits.max_parts:
+            raise LimitExceeded(f"more parts than max_parts ({self.limits.max_parts})")
+        if self._empty_call:  # The model went on, so no limit cut that call.
+            self._end_calls([self._empty_call], are_closed=True)
+        draft.index = self._next_index
+        draft.is_open = draft.stands = True
+        self._next_index += 1
+        self._standing += 1
+        self._state.drafts.setdefault(draft.kind, []).append(draft)
+        self.events.append(PartStarted(draft.index, draft.part))
+
+    def _append_after_end(self, draft: Draft, text: str) -> None:
+        if draft.kind in (ToolCall, ServerToolCall):
+            raise MalformedStream("arguments arrived for a call that had already ended")
+        self.deviate(f"a delta arrived for a {draft.kind.__name__} that had already ended")
+        if draft.stands:  # More of what was retracted is void too.
+            if draft.sequel is None or not draft.sequel.is_open:
+                draft.sequel = self.open(draft.kind())
+            self.append(draft.sequel, text)
+
+    def _without_changes_to_call(self, call: Draft, fields: dict[str, Any]) -> dict[str, Any]:
+        """The client may be running an ended call already, so what names it is final."""
+        for name in ("id", "name"):
+            if fields.get(name) and call.get(name) and fields[name] != call.get(name):
+                self.deviate("a later payload differs from the ended ToolCall")
+                return {}
+        return fields
+
+    def _correct(self, texts: dict[Draft, str]) -> None:
+        """Start these open parts again, with other text."""
+        self.retract(texts, "corrected")
+        for draft, text in texts.items():
+            draft.set_text("")
+            self._announce(draft)
+            self.append(draft, text)
+
+    def _end_calls(self, calls: list[Draft], *, are_closed: bool) -> None:
+        runnable: dict[Draft, bool] = {}
+        corrections: dict[Draft, str] = {}
+        for call in calls:
+            is_closed, text = are_closed or call is self._empty_call, call.text
+            if call.get("freeform"):
+                arguments = text if is_closed else None
+            else:
+                arguments = runnable_arguments(text, is_closed=is_closed)
+            runnable[call] = arguments is not None and bool(call.get("name"))
+            # The calls after a corrected one start again too, so that they keep their order.
+            if corrections or arguments not in (None, text):
+                corrections[call] = arguments or text
+        if corrections:
+            self._correct(corrections)
+        for call in calls:
+            self._end_part(call, runnable[call])
+
+    def _end_part(self, draft: Draft, complete: bool) -> None:
+        if draft.half:
+            draft.half = ""
+            self.append(draft, "\ufffd")
+        if draft is self._empty_call:
+            self._empty_call = None
+        draft.is_open = False
+        draft.change({"complete": complete})
+        self.events.append(PartEnded(draft.index, draft.part))
+
+    def _end_all_parts(self, *, complete: bool) -> None:
+        for draft in self._state.drafts_of():
+            if draft.is_open:
+                self._end_part(draft, complete)
+                continue
+            part = draft.part  # Building it lets go of any payload that a later one replaced.
+            if self._unreported and draft in self._unreported:
+                self.events.append(PartUpdated(draft.index, part))
