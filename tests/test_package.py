@@ -28,7 +28,7 @@ EXPORTS = {
     "turnwire.sse": "Comment Decoder Message encode",
     "turnwire.dialects": "Anthropic NiuCore Nodexa OpenAIChat OpenAIResponses",
     "turnwire.seam": """
-        DONE Dialect Draft Fields JSONObject KeptFields Lane Reader TurnBuilder
+        DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader TurnBuilder
         dump_json excerpt json_nesting load_json_or on""",
     "turnwire.testing": "as_async check_guarantees frame read rechunk stream",
     "turnwire.adapters.threads": "EventStream",

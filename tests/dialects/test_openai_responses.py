@@ -321,6 +321,7 @@ def test_a_cut_stream_assembles_its_raw_response():
         "model": "m",
         "created_at": 5,
         "novel": 1,
+        "instructions": "long",
         "output": [
             reasoning("Hm"),
             {"type": "message", "id": "m", "role": "assistant", "content": content},

@@ -27,7 +27,7 @@ def reader_calls(dialect, chunks, **options):
 
                 def read(self, event, data):
                     calls.append(event)
-                    super().read(event, data)
+                    return super().read(event, data)
 
             reader.__class__ = Counter
             return reader

@@ -31,7 +31,7 @@ class RadioReader(Reader):
     @on("talk")
     def talk(self, payload):
         self.heard.append(payload.raw)
-        self.builder.write(tw.Text, payload.delta("words"))
+        return self.builder.write(tw.Text, payload.delta("words"))
 
     @on("disregard")
     def disregard(self, payload):
@@ -225,8 +225,3 @@ def test_resolving_a_missing_id_resolves_nothing():
     builder.resolve(None)
     builder.resolve("a")
     assert [action.id for action in builder.turn.pending_actions] == ["b"]
-
-
-def test_compact_changes_no_value():
-    for raw in ({"type": "text", "n": [1]}, {"k" * 999: 1}):
-        assert Fields(raw).compact() == raw

@@ -118,12 +118,6 @@ class Aborted(StreamError):
     """The caller stopped reading."""
 
 
-def aborted_by(cause: BaseException | None) -> Aborted:
-    error = Aborted("the caller stopped reading")
-    error.__cause__ = cause
-    return error
-
-
 def event_too_large(limit: int) -> LimitExceeded:
     return LimitExceeded(f"an event is larger than max_event_size ({limit} bytes)")
 

@@ -62,7 +62,7 @@ def check_skipped(lines: str, reader: Reader) -> None:
         builder.deviate(f"a line is no SSE field: {excerpt(lines, 80)}")
 
 
-def diagnose(body: bytes, stranger: Unknown | None, reader: Reader) -> TurnError:
+def diagnose(body: bytes, first_unknown_event: Unknown | None, reader: Reader) -> TurnError:
     """The error of a 2xx body that ended before the turn started."""
     for signature, what in _SIGNATURES.items():
         if body.startswith(signature):
@@ -70,8 +70,8 @@ def diagnose(body: bytes, stranger: Unknown | None, reader: Reader) -> TurnError
     text = _text_of(body)
     if error := _json_error(text, reader):
         return error
-    if stranger:
-        return wrong_dialect(stranger)
+    if first_unknown_event:
+        return wrong_dialect(first_unknown_event)
     if not text:
         return TruncatedStream("the body is empty")
     *lines, last = re.split(r"[\r\n]+", text)
@@ -82,12 +82,12 @@ def diagnose(body: bytes, stranger: Unknown | None, reader: Reader) -> TurnError
     return MalformedStream(f"the body is not an event stream but {what}: {excerpt(text, 200)}")
 
 
-def wrong_dialect(stranger: Unknown) -> MalformedStream:
+def wrong_dialect(first_unknown_event: Unknown) -> MalformedStream:
     """The error of a stream whose events all belong to some other protocol."""
-    seen = excerpt(stranger.name, 80)
-    if isinstance(stranger.data, dict):
-        label = stranger.data.get("type") or stranger.data.get("object")
-        if isinstance(label, str) and label != stranger.name:
+    seen = excerpt(first_unknown_event.name, 80)
+    if isinstance(first_unknown_event.data, dict):
+        label = first_unknown_event.data.get("type") or first_unknown_event.data.get("object")
+        if isinstance(label, str) and label != first_unknown_event.name:
             seen += f" ({excerpt(label, 80)})"
     return MalformedStream(f"the stream has no event of this dialect; it begins with {seen}")
 

@@ -15,11 +15,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._model._actions import Action
-from .._model._errors import (
-    LimitExceeded,
-    ServerError,
-    TurnError,
-)
+from .._model._errors import LimitExceeded, ServerError, TurnError
 from .._model._events import (
     ActionRequired,
     ActionResolved,
@@ -31,13 +27,12 @@ from .._model._events import (
     Unknown,
     UsageUpdated,
 )
-from .._model._parts import Text, ToolCall
+from .._model._parts import ToolCall
 from .._model._values import Step, TurnStatus, Usage
 from .._util._text import encodable
 from ._ledger import ActionLedger
-from ._lifecycle import _CHARACTERS_PER_FIELD
+from ._lifecycle import CHARACTERS_PER_FIELD
 from ._reconcile import Reconciler
-from ._state import TurnState
 from ._usage import merge_usage
 
 _NORMAL_ENDINGS = (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
@@ -48,21 +43,6 @@ class TurnBuilder(Reconciler):
     """Takes a dialect's calls, keeps `turn` up to date and adds what happened to `events`."""
 
     __slots__ = ()
-
-    def restart(self) -> None:
-        """Void all that the first attempt showed. The parser calls this."""
-        if not self._standing:
-            self.deviate("the start event was repeated or came late")
-        self.retract(self.drafts(), "replaced")
-        self.resolve_all()
-        state = self._state
-        had_usage, deviations = state.usage is not None, state.deviations
-        TurnState.__init__(state)
-        state.deviations = deviations
-        if had_usage:
-            state.usage = Usage()
-            self.events.append(UsageUpdated(state.usage))
-        self.started, self._is_retry = False, True
 
     def end(self, status: TurnStatus = TurnStatus.COMPLETED) -> None:
         """End the turn as the server did. The calls and actions can overrule a normal end.
@@ -75,9 +55,7 @@ class TurnBuilder(Reconciler):
         if not self._proceed():
             return
         state = self._state
-        texts = state.drafts_of(Text)
-        if any(draft.correction is not None for draft in texts):
-            self.settle_text("".join([draft.final_text() for draft in texts]))
+        self._apply_corrections()
         normal = status in _NORMAL_ENDINGS
         if normal:
             open_calls = [call for call in state.drafts_of(ToolCall) if call.is_open]
@@ -131,11 +109,6 @@ class TurnBuilder(Reconciler):
         if ledger is not None and ledger.is_waiting and self._proceed():
             self.events += map(ActionResolved, ledger.settle_all())
 
-    def mark_answered(self, action_id: str) -> None:
-        """Take an action off the pending list with no event, since the caller answered it."""
-        if self._state.actions is not None:
-            self._state.actions.settle(action_id)
-
     # Progress
 
     def status(self, event: StatusChanged, *, tools_requested: Iterable[str] = ()) -> None:
@@ -155,7 +128,7 @@ class TurnBuilder(Reconciler):
         """Merge in a report of running totals."""
         if self._proceed() and (usage.raw or usage != Usage()):
             before = self._state.usage
-            self._restate(_CHARACTERS_PER_FIELD * len(before.raw) if before else 0)
+            self._restate(CHARACTERS_PER_FIELD * len(before.raw) if before else 0)
             self._state.usage = after = merge_usage(before, usage)
             if after != before:
                 self.events.append(UsageUpdated(after))
@@ -171,7 +144,6 @@ class TurnBuilder(Reconciler):
             self.events.append(Unknown(encodable(name), data))
 
     def _conclude(self, ending: TurnEnded | TurnFailed) -> None:
-        state = self._state
         self.done = True
-        state.status = ending.status
+        self._state.status = ending.status
         self.events.append(ending)

@@ -31,40 +31,24 @@ def streamed_text(part: Part) -> str:
 
 
 class Draft:
-    """A dialect's handle on one part: pass it to the builder's methods.
-
-    A dialect may read `index`, `kind`, `is_open`, `text`, `part` and `get`. The rest belongs to
-    the builder.
-    """
+    """A dialect's handle on one part: pass it to the builder's methods, which alone change it."""
 
     __slots__ = (
-        "_citations",
-        "_fields",
-        "_native",
-        "_owns_raw",
-        "_part",
-        "_text",
-        "buffer",
-        "correction",
-        "half",
-        "index",
-        "is_open",
-        "kind",
-        "sequel",
-        "stands",
-    )
+        "_buffer", "_citations", "_continuation", "_correction", "_fields", "_native", "_owns_raw",
+        "_part", "_pending_surrogate", "_stands", "_text", "index", "is_open", "kind",
+    )  # fmt: skip
 
     def __init__(
         self, index: int, part: Part, native: Callable[[Any], JSONObject] | None = None
     ) -> None:
         self.index = index
         self.kind = type(part)
-        self.is_open = self.stands = self._owns_raw = False
+        self.is_open = self._stands = self._owns_raw = False
         # New text gathers as UTF-8: a list of fragments would take 13 times its size.
-        self.buffer = bytearray()
-        self.half = ""  # A high surrogate that waits for its partner in the next delta.
-        self.correction: str | None = None  # A final text that has to wait for the ending.
-        self.sequel: Draft | None = None  # The part that took the text that came after the end.
+        self._buffer = bytearray()
+        self._pending_surrogate = ""  # It waits for its partner in the next delta.
+        self._correction: str | None = None  # A final text that has to wait for the ending.
+        self._continuation: Draft | None = None  # It took the text that came after the end.
         self._text = streamed_text(part)
         self._fields = vars(part).copy()
         self._part: Part | None = part  # Until something changes.
@@ -74,13 +58,13 @@ class Draft:
     @property
     def text(self) -> str:
         """The text or arguments so far."""
-        if self.buffer:
+        if self._buffer:
             # With our own references out of the way, CPython extends the string in place, so
             # reading after every delta stays linear.
             text, self._text, self._part = self._text, "", None
-            text += self.buffer.decode()
+            text += self._buffer.decode()
             self._text = text
-            self.buffer.clear()
+            self._buffer.clear()
         return self._text
 
     @property
@@ -104,23 +88,23 @@ class Draft:
         """One field of `part`, other than its text or citations, without building the value."""
         return self._fields[field]
 
-    def keep(self, fields: JSONObject) -> None:
+    def _keep(self, fields: JSONObject) -> None:
         """Add to `raw`, which is copied first if a part has shown it."""
         if not self._owns_raw:
             self._fields["raw"], self._owns_raw = dict(self._fields["raw"]), True
         self._fields["raw"].update(fields)
         self._part = None
 
-    def differs(self, fields: dict[str, Any]) -> bool:
+    def _differs(self, fields: dict[str, Any]) -> bool:
         """Whether `fields` would change how the part compares."""
         if "citations" in fields and self._citations is not None:
-            self.change({"citations": tuple(self._citations)})
+            self._change({"citations": tuple(self._citations)})
         for name, value in fields.items():
             if (name != "raw" or self.kind is OpaquePart) and self.get(name) != value:
                 return True
         return False
 
-    def change(self, fields: dict[str, Any]) -> None:
+    def _change(self, fields: dict[str, Any]) -> None:
         """Note new values, for the next reading of `part` to show."""
         self._fields.update(fields)
         self._part = None
@@ -129,23 +113,19 @@ class Draft:
         if "citations" in fields:
             self._citations = None
 
-    def cite(self, citation: JSONObject) -> int:
+    def _cite(self, citation: JSONObject) -> int:
         """Add a citation, and say how many there are."""
         if self._citations is None:
             self._citations = list(self.get("citations"))
         self._citations.append(citation)
-        self.change({})
+        self._change({})
         return len(self._citations)
 
-    def final_text(self) -> str:
-        """The text, or the correction that waits to replace it."""
-        return self.text if self.correction is None else self.correction
-
-    def set_text(self, text: str) -> None:
+    def _set_text(self, text: str) -> None:
         """Replace all the text."""
-        self._text, self.half, self.correction = text, "", None
-        self.buffer.clear()
-        self.change({})
+        self._text, self._pending_surrogate, self._correction = text, "", None
+        self._buffer.clear()
+        self._change({})
 
     def __reduce__(self) -> tuple[type["Draft"], tuple[int, Part]]:
         return Draft, (self.index, self.part)

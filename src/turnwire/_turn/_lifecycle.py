@@ -4,20 +4,8 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from .._model._errors import (
-    Advice,
-    LimitExceeded,
-    MalformedStream,
-    Restarted,
-)
-from .._model._events import (
-    Event,
-    PartEnded,
-    PartStarted,
-    PartUpdated,
-    Retracted,
-    TurnStarted,
-)
+from .._model._errors import Advice, LimitExceeded, MalformedStream, Restarted
+from .._model._events import Event, PartEnded, PartStarted, PartUpdated, Retracted, TurnStarted
 from .._model._parts import Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from .._model._values import JSONObject, Limits, Source, TurnStatus
 from .._util._json import AsSent
@@ -30,7 +18,7 @@ from ._turn import Turn
 MAX_DEVIATIONS = 100
 # `Retracted` and `PartUpdated` restate text, which is quadratic if a stream does it on purpose.
 MAX_RESTATED_CHARACTERS = 256 * 2**20
-_CHARACTERS_PER_FIELD = 4  # What a field of `raw` that an event copies counts as.
+CHARACTERS_PER_FIELD = 4  # What a field of `raw` that an event copies counts as.
 # Each `PartUpdated` also restates the citations, so more than these wait for the ending.
 MAX_CITATIONS_REPORTED_SINGLY = 32
 
@@ -39,6 +27,8 @@ _DEFAULT_LIMITS = Limits()
 
 
 class Facts(TypedDict, total=False):
+    """What `TurnBuilder.start` and `describe` can say of a turn."""
+
     id: str | None
     model: str | None
     provider: str | None
@@ -52,28 +42,16 @@ class Facts(TypedDict, total=False):
     anonymization: Any
 
 
+_FACTS = Facts.__optional_keys__
+
+
 class Lifecycle:
     """The base of `TurnBuilder`, which states the rules that these calls keep."""
 
     __slots__ = (
-        "_advice",
-        "_empty_call",
-        "_is_retry",
-        "_next_index",
-        "_restated",
-        "_standing",
-        "_state",
-        "_strict",
-        "_unreported",
-        "appended",
-        "as_sent",
-        "done",
-        "events",
-        "limits",
-        "repeatable",
-        "started",
-        "turn",
-    )
+        "_advice", "_as_sent", "_empty_call", "_is_retry", "_next_index", "_restated", "_standing",
+        "_state", "_strict", "_unreported", "done", "events", "limits", "started", "turn",
+    )  # fmt: skip
 
     def __init__(
         self,
@@ -87,11 +65,7 @@ class Lifecycle:
         self.events: list[Event] = []
         self.limits = limits
         self.started = self.done = self._is_retry = False
-        self.repeatable = True
-        """Whether the current frame, sent again with other text, would do nothing but append that
-        text. A reader that keeps anything else from each such frame sets this to `False`."""
-        self.appended: Draft | None = None
-        self.as_sent: AsSent = {}
+        self._as_sent: AsSent = {}
         """The originals of the current payload's strings that held half a surrogate pair."""
         self._strict = strict
         self._advice = advice_if_interrupted
@@ -123,6 +97,8 @@ class Lifecycle:
 
     def describe(self, **facts: Unpack[Facts]) -> None:
         """Set attributes of the turn. `None` and "" never overwrite a value."""
+        if not facts.keys() <= _FACTS:
+            raise TypeError(f"a turn has no fact named {min(facts.keys() - _FACTS)!r}")
         if not self.done:
             for name, value in facts.items():
                 if value is not None and value != "":
@@ -148,7 +124,7 @@ class Lifecycle:
         text = streamed_text(part)
         draft = Draft(self._next_index, part, native)
         if text:
-            draft.set_text("")
+            draft._set_text("")
         if self._proceed():
             self._announce(draft)
             self.append(draft, text)
@@ -163,22 +139,20 @@ class Lifecycle:
         if not draft.is_open:
             self._append_after_end(draft, text)
             return
-        if self.as_sent and id(text) in self.as_sent:
-            text = self.as_sent[id(text)][0]
-        if draft.half:
-            text, draft.half = draft.half + text, ""
+        if self._as_sent and id(text) in self._as_sent:
+            text = self._as_sent[id(text)][0]
+        if draft._pending_surrogate:
+            text, draft._pending_surrogate = draft._pending_surrogate + text, ""
         try:
-            draft.buffer += text.encode()
+            draft._buffer += text.encode()
         except UnicodeEncodeError:
-            self.repeatable = False
             if "\ud800" <= text[-1] <= "\udbff":
-                text, draft.half = text[:-1], text[-1]
+                text, draft._pending_surrogate = text[:-1], text[-1]
             if not text:
                 return
             text = encodable(text)
-            draft.buffer += text.encode()
-        draft.correction = None
-        self.appended = draft
+            draft._buffer += text.encode()
+        draft._correction = None
         self.events.append(STREAMED[draft.kind][1](draft.index, text))
 
     def write(self, kind: type[Text | Reasoning | Refusal], text: str) -> Draft | None:
@@ -196,31 +170,31 @@ class Lifecycle:
 
         `None` never overwrites a value. An open part changed `quietly` shows it when it ends.
         """
-        if not self._proceed() or not draft.stands:
+        if not self._proceed() or not draft._stands:
             return False
         if not fields.keys() <= CHANGEABLE[draft.kind]:
             raise TypeError(f"cannot update {sorted(fields.keys() - CHANGEABLE[draft.kind])}")
         if draft.kind is ToolCall and not draft.is_open:
             fields = self._without_changes_to_call(draft, fields)
         changes = {name: value for name, value in fields.items() if value is not None}
-        is_news = not (quietly and draft.is_open) and draft.differs(changes)
+        is_news = not (quietly and draft.is_open) and draft._differs(changes)
         if is_news and draft.is_open:
-            self._restate(len(draft.text) + _CHARACTERS_PER_FIELD * len(draft.get("raw")))
-        draft.change(changes)
+            self._restate(len(draft.text) + CHARACTERS_PER_FIELD * len(draft.get("raw")))
+        draft._change(changes)
         if is_news:
             self.events.append(PartUpdated(draft.index, draft.part))
         return is_news
 
     def keep(self, draft: Draft, fields: JSONObject) -> None:
         """Add fields to a part's `raw`, with no event. It takes time only for the new ones."""
-        if self._proceed() and draft.stands:
-            draft.keep(fields)
+        if self._proceed() and draft._stands:
+            draft._keep(fields)
 
     def cite(self, draft: Draft, citation: JSONObject) -> None:
         """Add a citation to a `Text`. An open part reports its citations when it ends."""
-        if not self._proceed() or not draft.stands:
+        if not self._proceed() or not draft._stands:
             return
-        count = draft.cite(citation)
+        count = draft._cite(citation)
         if draft.is_open:
             return
         if count <= MAX_CITATIONS_REPORTED_SINGLY:
@@ -248,7 +222,10 @@ class Lifecycle:
     def retract(self, drafts: Iterable[Draft], reason: str) -> None:
         """Void these parts, in one event."""
         void = dict.fromkeys(
-            each for draft in drafts for each in (draft, draft.sequel) if each and each.stands
+            each
+            for draft in drafts
+            for each in (draft, draft._continuation)
+            if each and each._stands
         )
         if not self._proceed() or not void:
             return
@@ -258,7 +235,7 @@ class Lifecycle:
         )
         for draft in reversed(void):
             self._state.remove(draft)
-            draft.is_open = draft.stands = False
+            draft.is_open = draft._stands = False
             if draft is self._empty_call:
                 self._empty_call = None
         self._standing -= len(void)
@@ -269,7 +246,6 @@ class Lifecycle:
 
     def _proceed(self) -> bool:
         """Make sure that the turn has started, and say whether it is still going."""
-        self.repeatable = False
         if not self.started:
             self.deviate("the stream has no start event")
             self.start()
@@ -281,8 +257,7 @@ class Lifecycle:
             raise LimitExceeded(f"events restated more than {MAX_RESTATED_CHARACTERS} characters")
 
     def _latest(self, kind: type[Part]) -> Draft | None:
-        drafts = self._state.drafts.get(kind)
-        return drafts[-1] if drafts else None
+        return drafts[-1] if (drafts := self._state.drafts.get(kind)) else None
 
     def _announce(self, draft: Draft) -> None:
         if self._standing >= self.limits.max_parts:
@@ -290,7 +265,7 @@ class Lifecycle:
         if self._empty_call:  # The model went on, so no limit cut that call.
             self._end_calls([self._empty_call], are_closed=True)
         draft.index = self._next_index
-        draft.is_open = draft.stands = True
+        draft.is_open = draft._stands = True
         self._next_index += 1
         self._standing += 1
         self._state.drafts.setdefault(draft.kind, []).append(draft)
@@ -300,10 +275,10 @@ class Lifecycle:
         if draft.kind in (ToolCall, ServerToolCall):
             raise MalformedStream("arguments arrived for a call that had already ended")
         self.deviate(f"a delta arrived for a {draft.kind.__name__} that had already ended")
-        if draft.stands:  # More of what was retracted is void too.
-            if draft.sequel is None or not draft.sequel.is_open:
-                draft.sequel = self.open(draft.kind())
-            self.append(draft.sequel, text)
+        if draft._stands:  # More of what was retracted is void too.
+            if draft._continuation is None or not draft._continuation.is_open:
+                draft._continuation = self.open(draft.kind())
+            self.append(draft._continuation, text)
 
     def _without_changes_to_call(self, call: Draft, fields: dict[str, Any]) -> dict[str, Any]:
         """The client may be running an ended call already, so what names it is final."""
@@ -317,7 +292,7 @@ class Lifecycle:
         """Start these open parts again, with other text."""
         self.retract(texts, "corrected")
         for draft, text in texts.items():
-            draft.set_text("")
+            draft._set_text("")
             self._announce(draft)
             self.append(draft, text)
 
@@ -340,13 +315,13 @@ class Lifecycle:
             self._end_part(call, runnable[call])
 
     def _end_part(self, draft: Draft, complete: bool) -> None:
-        if draft.half:
-            draft.half = ""
+        if draft._pending_surrogate:
+            draft._pending_surrogate = ""
             self.append(draft, "\ufffd")
         if draft is self._empty_call:
             self._empty_call = None
         draft.is_open = False
-        draft.change({"complete": complete})
+        draft._change({"complete": complete})
         self.events.append(PartEnded(draft.index, draft.part))
 
     def _end_all_parts(self, *, complete: bool) -> None:

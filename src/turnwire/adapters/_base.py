@@ -7,6 +7,7 @@ from inspect import signature
 from typing import Any, Unpack
 
 from .. import (
+    Aborted,
     Event,
     IdleTimeout,
     Parser,
@@ -16,7 +17,6 @@ from .. import (
     TurnError,
     TurnStatus,
 )
-from .._model._errors import aborted_by
 from ..seam import Dialect
 
 READ_SIZE = 64 * 1024
@@ -90,7 +90,9 @@ class BaseStream:
 
     def _abandon(self, cause: BaseException | None) -> None:
         # Wrapped here, since the cause may be another turn's error, which `abort` would adopt.
-        self._events += self.parser.abort(aborted_by(cause))
+        error = Aborted("the caller stopped reading")
+        error.__cause__ = cause
+        self._events += self.parser.abort(error)
 
     def _raise_failure_once(self) -> None:
         """A loop that looks only at text must not take a failed turn for a whole one."""

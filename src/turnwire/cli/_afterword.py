@@ -3,8 +3,7 @@
 from contextlib import suppress
 
 from .. import Event, LimitExceeded, Parser, TurnStatus, sse
-from .._util._json import load_or
-from ..seam import DONE, Dialect
+from ..seam import DONE, Dialect, load_json_or
 
 
 class Afterword:
@@ -41,6 +40,6 @@ class Afterword:
 def _name(message: sse.Message) -> str:
     if message.data.strip() == DONE:
         return DONE
-    payload = load_or(message.data, None)
+    payload = load_json_or(message.data, None)
     name = payload.get("type") if isinstance(payload, dict) else None
     return name if isinstance(name, str) and name else message.event

@@ -3,6 +3,8 @@
 from .._model._values import JSONObject
 from .._turn._builder import TurnBuilder
 from .._turn._draft import Draft
+from .._turn._lifecycle import Facts
+from .._turn._reconcile import FinalText
 from .._util._json import dump as dump_json
 from .._util._json import load_or as load_json_or
 from .._util._json import nesting as json_nesting
@@ -16,7 +18,9 @@ __all__ = [
     "DONE",
     "Dialect",
     "Draft",
+    "Facts",
     "Fields",
+    "FinalText",
     "JSONObject",
     "KeptFields",
     "Lane",

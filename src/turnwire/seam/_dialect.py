@@ -10,11 +10,14 @@ from ._reader import Reader
 
 
 class Lane:
-    """Lets the parser skip the reader for a frame that repeats the one before with new text.
+    """Lets the parser skip the reader for a frame that repeats an earlier one with new text.
 
-    `text` names every key, at any depth, whose string the reader may append. The reader must
-    append that string as it is, and decide nothing by it. `ignore` names top-level keys that the
-    reader does not look at in such a frame. `padded` allows any spaces around the last brace.
+    It repeats only a frame whose handler returned the draft that it appended to. That is a promise
+    that the same frame with other text would append that text as it is, and do nothing else.
+
+    `text` names every key, at any depth, whose string the reader may append. `ignore` names
+    top-level keys that it does not look at in such a frame. `padded` allows any spaces around the
+    last brace.
     """
 
     __slots__ = ("ignore", "padded", "text")

@@ -3,20 +3,12 @@
 import math
 from collections.abc import Callable
 from datetime import UTC, datetime
-from functools import lru_cache
 from typing import Any
 
 from .._model._errors import MalformedStream
 from .._model._values import JSONObject
 from .._util._json import dump
 from .._util._text import encodable
-
-_WORDS = {word: word for word in ("assistant", "in_progress", "message", "text")}
-
-
-@lru_cache(maxsize=256)
-def _shared(keys: tuple[str, ...]) -> tuple[str, ...]:
-    return keys
 
 
 class Fields:
@@ -49,17 +41,7 @@ class Fields:
 
     def lenient(self) -> "Fields":
         """The same object, but a wrong type in it is no deviation."""
-        return Fields(self.raw, self.event)
-
-    def compact(self) -> JSONObject:
-        """A copy of `raw` that shares its keys and common words with other streams. For an object
-        that an open stream keeps, since these would take most of its memory."""
-        if len("".join(self.raw)) > 512:
-            return self.raw
-        values = [
-            _WORDS.get(value, value) if type(value) is str else value for value in self.raw.values()
-        ]
-        return dict(zip(_shared(tuple(self.raw)), values, strict=True))
+        return Fields(self.raw, self.event, None, self.source)
 
     def delta(self, key: str) -> str:
         """A string that must be there, for the builder to append."""

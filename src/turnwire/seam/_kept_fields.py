@@ -47,7 +47,7 @@ class KeptFields:
     def extend(self, key: str, value: Any) -> bool:
         """Take a field that comes in pieces: strings are joined, lists are extended, and entries
         with the same `index` and `type` are merged. Says whether that changed anything."""
-        return _extend(self._fields, key, value, self._builder.as_sent)
+        return _extend(self._fields, key, value, self._builder._as_sent)
 
     def whole(self) -> JSONObject:
         """The object so far, as plain data that later frames leave alone."""

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeVar
 from .._model._errors import LimitExceeded, MalformedStream, ServerError, TruncatedStream
 from .._model._values import JSONObject
 from .._turn._builder import TurnBuilder
+from .._turn._draft import Draft
 from .._util import _json
 from .._util._text import excerpt
 from ._fields import Fields
@@ -14,7 +15,7 @@ from ._server_error import read_error, retryable_by_status
 DONE = "[DONE]"
 """The data that closes a stream in some protocols. Handle it with `@on(DONE)`."""
 
-_Handler = TypeVar("_Handler", bound=Callable[[Any, Fields], None])
+_Handler = TypeVar("_Handler", bound=Callable[[Any, Fields], Draft | None])
 
 
 def on(*events: str, informational: bool = False) -> Callable[[_Handler], _Handler]:
@@ -34,14 +35,15 @@ def on(*events: str, informational: bool = False) -> Callable[[_Handler], _Handl
 class Reader:
     """Translates one stream into builder calls. Subclass it, with a handler for each wire event.
 
-    A handler that finds the stream at fault raises a `StreamError`.
+    A handler that finds the stream at fault raises a `StreamError`. One that returns a draft lets
+    the lane repeat its frame: see `Lane`.
     """
 
     __slots__ = ("builder",)
 
     type_field: ClassVar[str | None] = None
     """The payload key that names the event. Without it, the SSE event name does."""
-    _handlers: ClassVar[dict[str, tuple[Callable[[Any, Fields], None], bool]]] = {}
+    _handlers: ClassVar[dict[str, tuple[Callable[[Any, Fields], Draft | None], bool]]] = {}
 
     def __init_subclass__(cls) -> None:
         cls._handlers = {}
@@ -54,10 +56,10 @@ class Reader:
     def __init__(self, builder: TurnBuilder) -> None:
         self.builder = builder
 
-    def read(self, event: str, data: str) -> None:
-        """Parse one message and call its handler. The parser calls this."""
+    def read(self, event: str, data: str) -> Draft | None:
+        """Parse one message, and return what its handler does. The parser calls this."""
         is_finite = True
-        as_sent = self.builder.as_sent = {}
+        as_sent = self.builder._as_sent = {}
         try:
             try:
                 payload = _json.load(data, as_sent=as_sent)
@@ -67,14 +69,14 @@ class Reader:
             raise LimitExceeded(f"an event holds {problem}") from None
         except ValueError as problem:
             self._read_text(event, data, problem)
-            return
+            return None
         if event == "error" and type(payload) is not dict:
             self.builder.fail(self.error_in(data))
-            return
+            return None
         name = self.name_of(event, payload) if type(payload) is dict and event != "error" else event
         if name not in self._handlers or name == DONE or (payload is None and name == "message"):
             self.on_unknown(name, payload)
-            return
+            return None
         handler, informational = self._handlers[name]
         if type(payload) is not dict:
             if not informational:
@@ -83,7 +85,10 @@ class Reader:
             payload = {}
         elif not is_finite and not informational:
             self.builder.deviate(f"{name} holds NaN or Infinity, which are not JSON")
-        handler(self, Fields(payload, name, self.builder.deviate, data))
+        fields = Fields(payload, name, self.builder.deviate, data)
+        if not self.builder.started:
+            self.before_start(fields)
+        return handler(self, fields)
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         """Which wire event a message is."""
@@ -97,6 +102,9 @@ class Reader:
     def handles(self, name: str) -> bool:
         """Whether the wire event `name` has a handler."""
         return name in self._handlers
+
+    def before_start(self, payload: Fields) -> None:
+        """Called ahead of each handler until the turn has started."""
 
     def on_unknown(self, name: str, data: Any) -> None:
         """Called for an event that has no handler."""

@@ -5,6 +5,7 @@ import pickle
 from typing import Unpack
 
 from .. import (
+    ArgumentsDelta,
     Event,
     Heartbeat,
     Parser,
@@ -14,9 +15,12 @@ from .. import (
     PartStarted,
     PartUpdated,
     Reasoning,
+    ReasoningDelta,
     Refusal,
+    RefusalDelta,
     Retracted,
     Text,
+    TextDelta,
     ToolCall,
     Turn,
     TurnEnded,
@@ -27,12 +31,11 @@ from .. import (
     UsageUpdated,
     to_dict,
 )
-from .._model._events import Delta
-from .._turn._draft import STREAMED, streamed_text
 from ..seam import Dialect
 from ._chunks import read, rechunk
 
 _MAX_SIZE_BYTE_BY_BYTE = 4000
+_DELTA_OF = {Text: TextDelta, Reasoning: ReasoningDelta, Refusal: RefusalDelta}
 
 
 def check_guarantees(
@@ -140,9 +143,9 @@ class _Story:
         elif isinstance(event, PartEnded):
             _require(event.index in self.open, f"part {event.index} ended while not open")
             self.open.remove(event.index)
-        elif isinstance(event, Delta):
+        elif isinstance(event, TextDelta | ReasoningDelta | RefusalDelta | ArgumentsDelta):
             _require(event.text and event.index in self.open, f"{event} is empty or out of place")
-            _, delta_class = STREAMED[type(self.parts[event.index])]
+            delta_class = _DELTA_OF.get(type(self.parts[event.index]), ArgumentsDelta)
             _require(type(event) is delta_class, f"{event} is of the wrong class")
             event.text.encode()
             self.pieces[event.index].append(event.text)
@@ -155,7 +158,8 @@ class _Story:
         if isinstance(event, PartStarted | PartUpdated | PartEnded):
             _require(event.index in self.pieces, f"part {event.index} does not stand")
             told = "".join(self.pieces[event.index])
-            _require(streamed_text(event.part) == told, f"{event} differs from its deltas")
+            text = getattr(event.part, "text", None) or getattr(event.part, "arguments", "")
+            _require(text == told, f"{event} differs from its deltas")
             self.parts[event.index] = event.part
 
     def _joined(self, kind: type[Part]) -> str:

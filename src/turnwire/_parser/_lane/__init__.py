@@ -1,15 +1,15 @@
 """The repeat lane: a cache of what the general path did with the previous frame.
 
 Nearly all frames of a long answer differ from the one before in one string, and in a few fields
-that mean nothing. When the general path finds that a frame only appended a string to a part, the
-lane cuts that frame into holes (the text, and those fields) and fixed pieces. A later frame with
-the same fixed pieces appends its own text to the same part, with no JSON parsing and no reader.
+that mean nothing. When a handler says that its frame only appended a string to a part, the lane
+cuts that frame into a template: holes (the text, and those fields) and fixed pieces. A later frame
+with the same fixed pieces appends its own text to that part, with no JSON parsing and no reader.
 
 Whatever is in doubt does not fit: an empty string, a bad escape, half a surrogate pair. The general
 path takes those, so the lane changes no result.
 """
 
-from ._inlet import Inlet
 from ._learner import Learner
+from ._template import Template
 
-__all__ = ["Inlet", "Learner"]
+__all__ = ["Learner", "Template"]

@@ -1,11 +1,12 @@
 """Filling in from the final output what was not streamed, in order, with nothing duplicated."""
 
+from collections import deque
 from collections.abc import Callable
 
-from ...seam import Fields, TurnBuilder, load_json_or
+from ... import Refusal, Text
+from ...seam import Fields, FinalText, TurnBuilder, load_json_or
 from . import _output, _reasoning
-from ._final_text import FinalText
-from ._items import Item, Items, Place
+from ._items import Item, ItemKey, Items
 
 
 class FinalOutput:
@@ -13,13 +14,14 @@ class FinalOutput:
         self,
         builder: TurnBuilder,
         items: Items,
-        place_of: Callable[[Fields], Place],
+        key_of: Callable[[Fields], ItemKey],
         read_item: Callable[[Item, Fields], None],
     ) -> None:
         self._builder, self._items = builder, items
-        self._place_of, self._read_item = place_of, read_item
+        self._key_of, self._read_item = key_of, read_item
         self._requests: set[tuple[str | None, str | None, str]] = set()
         self._has_all_reasoning = False
+        self._missing_refusal = ""
         self.listed: set[Item] = set()
         """The items, other than messages, that the output holds."""
 
@@ -27,42 +29,59 @@ class FinalOutput:
         output = response.objects("output", vital=True)
         messages = [fields for fields in output if fields.raw.get("type") == "message"]
         others = [fields for fields in output if fields.raw.get("type") != "message"]
-        text = FinalText(self._builder, response.content("output_text"), messages)
+        texts = deque(map(_output.texts_of, messages))
+        whole_text = response.content("output_text") or "".join(map(_output.joined, texts))
+        final = FinalText(self._builder, whole_text)
+        refusal = "".join(map(_output.joined, map(_output.refusals_of, messages)))
+        if refusal and refusal.startswith(streamed := self._builder.turn.refusal):
+            self._missing_refusal = refusal[len(streamed) :]
         pairs = iter(self._pair(others) if others else ())
         for fields in output:
             if fields.raw.get("type") == "message":
-                text.place(fields)
+                self._read_message(fields, texts.popleft(), final)
             else:
                 self._read_other(fields, *next(pairs), is_whole)
-        text.finish()
+        final.finish()
 
-    def _pair(self, others: list[Fields]) -> list[tuple[Place, Item | None]]:
+    def _read_message(
+        self, message: Fields, texts: list[tuple[str, Fields]], final: FinalText
+    ) -> None:
+        builder, phase = self._builder, message.string("phase")
+        builder.describe(role=message.string("role"))
+        for text, content in texts:
+            if draft := final.place(Text(text, phase=phase)):
+                citations = _output.citations_of(content) or None
+                builder.update(
+                    draft, quietly=True, citations=citations, phase=phase, raw=message.raw
+                )
+        if self._missing_refusal and _output.refusals_of(message):
+            if draft := builder.write(Refusal, self._missing_refusal):
+                builder.update(draft, raw=message.raw)
+            self._missing_refusal = ""
+
+    def _pair(self, others: list[Fields]) -> list[tuple[ItemKey, Item | None]]:
         # Deltas with no id run all the reasoning together, so it too is compared as a whole.
         reasoning = [fields for fields in others if fields.raw.get("type") == "reasoning"]
         whole = "".join([text for fields in reasoning for text in _reasoning.texts_of(fields)])
         self._has_all_reasoning = self._builder.turn.reasoning.startswith(whole)
-        places = list(map(self._place_of, others))
-        return list(zip(places, self._items.pair(places), strict=True))
+        keys = list(map(self._key_of, others))
+        return list(zip(keys, self._items.pair(keys), strict=True))
 
-    def _read_other(self, fields: Fields, place: Place, item: Item | None, is_whole: bool) -> None:
-        if place.type in _output.CALL_TYPES:
-            name, arguments = fields.string("name"), fields.content(_output.CALL_TYPES[place.type])
-            if (
-                item is None
-                and place.call_id
-                and (place.call_id, name, arguments) in self._requests
-            ):
+    def _read_other(self, fields: Fields, key: ItemKey, item: Item | None, is_whole: bool) -> None:
+        if key.type in _output.CALL_TYPES:
+            name, arguments = fields.string("name"), fields.content(_output.CALL_TYPES[key.type])
+            if item is None and key.call_id and (key.call_id, name, arguments) in self._requests:
                 return  # The output lists one call twice.
-            self._requests.add((place.call_id, name, arguments))
-            if item is not None and _is_another_call(item, place, name, arguments):
+            self._requests.add((key.call_id, name, arguments))
+            if item is not None and _is_another_call(item, key, name, arguments):
                 item = None
-        is_known_reasoning = place.type == "reasoning" and self._has_all_reasoning
+        is_known_reasoning = key.type == "reasoning" and self._has_all_reasoning
         if item is None and is_known_reasoning and _reasoning.texts_of(fields):
             return
-        item = item or self._items.create(place)
+        item = item or self._items.create(key)
         self.listed.add(item)
         if not item.done:
-            item.place = place._replace(output_index=item.place.output_index)
+            item.key = key._replace(output_index=item.key.output_index)
         # In an answer that was cut, only the item's own word shows that it is whole.
         item.done |= is_whole or fields.raw.get("status") == "completed"
         if is_known_reasoning:
@@ -71,9 +90,9 @@ class FinalOutput:
             self._read_item(item, fields)
 
 
-def _is_another_call(item: Item, place: Place, name: str | None, arguments: str) -> bool:
+def _is_another_call(item: Item, key: ItemKey, name: str | None, arguments: str) -> bool:
     """Under a new call id, only the same item id or the same request marks a streamed call."""
-    if not item.has_other_call_id(place) or item.has_id(place):
+    if not item.has_other_call_id(key) or item.has_id(key):
         return False
     call = item.drafts.get(None)
     if call is None or call.get("name") != name:

@@ -11,7 +11,7 @@ from ... import LimitExceeded
 from ...seam import Draft, JSONObject
 
 
-class Place(NamedTuple):
+class ItemKey(NamedTuple):
     """What one event says of its item's identity."""
 
     type: str
@@ -24,22 +24,12 @@ class Item:
     """One entry of the response's `output`, as streamed so far."""
 
     __slots__ = (
-        "announced",
-        "asked",
-        "done",
-        "drafts",
-        "earlier",
-        "has_final_arguments",
-        "is_void",
-        "number",
-        "pieces",
-        "place",
-        "raw",
-        "settled",
-    )
+        "announced", "asked", "done", "drafts", "earlier", "has_final_arguments", "is_void", "key",
+        "number", "pieces", "raw", "settled",
+    )  # fmt: skip
 
-    def __init__(self, place: Place, number: int, earlier: "Item | None") -> None:
-        self.place = place
+    def __init__(self, key: ItemKey, number: int, earlier: "Item | None") -> None:
+        self.key = key
         self.number = number
         self.earlier = earlier  # The latest item of its type that was open when this one came.
         self.announced = self.done = self.is_void = False
@@ -52,26 +42,26 @@ class Item:
         """A message has a part for each piece of content, and reasoning one for each summary.
         Other items have one, under `None`."""
 
-    def agrees_on_index(self, place: Place) -> bool:
-        own = self.place.output_index
-        return own is None or place.output_index is None or own == place.output_index
+    def agrees_on_index(self, key: ItemKey) -> bool:
+        own = self.key.output_index
+        return own is None or key.output_index is None or own == key.output_index
 
-    def has_id(self, place: Place) -> bool:
-        return bool(place.id) and place.id == self.place.id
+    def has_id(self, key: ItemKey) -> bool:
+        return bool(key.id) and key.id == self.key.id
 
-    def is_same_call(self, place: Place) -> bool:
+    def is_same_call(self, key: ItemKey) -> bool:
         """A call id is beyond doubt, unless both the item id and the index speak against it."""
-        has_call_id = bool(place.call_id) and place.call_id == self.place.call_id
-        return has_call_id and (self.agrees_on_index(place) or not self.has_other_id(place))
+        has_call_id = bool(key.call_id) and key.call_id == self.key.call_id
+        return has_call_id and (self.agrees_on_index(key) or not self.has_other_id(key))
 
-    def has_other_id(self, place: Place) -> bool:
-        return bool(self.place.id and place.id and self.place.id != place.id)
+    def has_other_id(self, key: ItemKey) -> bool:
+        return bool(self.key.id and key.id and self.key.id != key.id)
 
-    def has_other_call_id(self, place: Place) -> bool:
-        return bool(self.place.call_id and place.call_id and self.place.call_id != place.call_id)
+    def has_other_call_id(self, key: ItemKey) -> bool:
+        return bool(self.key.call_id and key.call_id and self.key.call_id != key.call_id)
 
 
-class _Shelf(dict[str | int | None, Item]):
+class _ItemsOfType(dict[str | int | None, Item]):
     """The items of one type, by id, call id and index."""
 
     __slots__ = ("in_order", "latest")
@@ -80,10 +70,10 @@ class _Shelf(dict[str | int | None, Item]):
         self.in_order: list[Item] = []
         self.latest: Item | None = None
 
-    def file(self, item: Item) -> None:
-        for key in item.place[1:]:
-            if key is not None:
-                self[key] = item
+    def add(self, item: Item) -> None:
+        for label in item.key[1:]:
+            if label is not None:
+                self[label] = item
 
     def latest_open(self) -> Item | None:
         while self.latest is not None and self.latest.done:
@@ -91,7 +81,7 @@ class _Shelf(dict[str | int | None, Item]):
         return self.latest
 
 
-class Items(dict[str, _Shelf]):
+class Items(dict[str, _ItemsOfType]):
     """A response's items, by type. With `stable_ids`, another id always means another item."""
 
     __slots__ = ("_count", "_max_items", "_stable_ids")
@@ -102,7 +92,7 @@ class Items(dict[str, _Shelf]):
         self._count = 0
 
     def all(self) -> list[Item]:
-        items = [item for shelf in self.values() for item in shelf.in_order if not item.is_void]
+        items = [item for of_type in self.values() for item in of_type.in_order if not item.is_void]
         return sorted(items, key=lambda item: item.number) if len(self) > 1 else items
 
     def forget(self, *types: str) -> None:
@@ -112,136 +102,136 @@ class Items(dict[str, _Shelf]):
     def remove(self, item: Item) -> None:
         """Leave an item out of the output, and free its ids for the one that replaces it."""
         item.done = item.is_void = True
-        shelf = self[item.place.type]
-        for key in item.place[1:]:
-            if shelf.get(key) is item:
-                del shelf[key]
+        of_type = self[item.key.type]
+        for label in item.key[1:]:
+            if of_type.get(label) is item:
+                del of_type[label]
 
     def call(self, item_type: str, call_id: str | None) -> Item | None:
         return self[item_type].get(call_id) if item_type in self else None
 
-    def for_added(self, place: Place) -> Item:
+    def for_added(self, key: ItemKey) -> Item:
         """A new item, unless this one was announced before or its deltas came first."""
-        item = self._find(place)
-        if item is not None and self._is_announced_again(item, place):
-            self._name(item, place)
+        item = self._find(key)
+        if item is not None and self._is_announced_again(item, key):
+            self._name(item, key)
         else:
-            item = self.create(place)
+            item = self.create(key)
         item.announced = True
         return item
 
-    def for_event(self, place: Place, *, is_delta: bool = False) -> Item:
+    def for_event(self, key: ItemKey, *, is_delta: bool = False) -> Item:
         """The item that an event continues, which is new if there is none."""
-        item = self._find(place, is_delta)
-        if item is None or (is_delta and item.done and not item.has_id(place)):
-            return self.create(place)
-        return item if item.place == place else self._name(item, place)
+        item = self._find(key, is_delta)
+        if item is None or (is_delta and item.done and not item.has_id(key)):
+            return self.create(key)
+        return item if item.key == key else self._name(item, key)
 
-    def for_done(self, place: Place) -> Item:
+    def for_done(self, key: ItemKey) -> Item:
         """Like `for_event`. But a call with no call id is the one whose arguments just ended."""
-        item = self._find(place)
-        if item is None and not place.call_id and place.type in self:
-            last = self[place.type].in_order[-1]
-            if last.place.call_id and not last.has_other_id(place) and last.agrees_on_index(place):
+        item = self._find(key)
+        if item is None and not key.call_id and key.type in self:
+            last = self[key.type].in_order[-1]
+            if last.key.call_id and not last.has_other_id(key) and last.agrees_on_index(key):
                 item = last
-        return self.create(place) if item is None else self._name(item, place)
+        return self.create(key) if item is None else self._name(item, key)
 
-    def for_repeat(self, place: Place) -> Item:
+    def for_repeat(self, key: ItemKey) -> Item:
         """Like `for_event`. But this is about text already sent, so a new id makes no new item."""
-        shelf = None if self._stable_ids else self.get(place.type)
-        placed = shelf.get(place.output_index) if shelf else None
-        return self._find(place) or placed or self.create(place)
+        of_type = None if self._stable_ids else self.get(key.type)
+        at_index = of_type.get(key.output_index) if of_type else None
+        return self._find(key) or at_index or self.create(key)
 
-    def create(self, place: Place) -> Item:
-        if place.type not in self:
-            self[place.type] = _Shelf()
-        shelf = self[place.type]
-        if len(shelf.in_order) > self._max_items:  # One with no part escapes the builder's count.
+    def create(self, key: ItemKey) -> Item:
+        if key.type not in self:
+            self[key.type] = _ItemsOfType()
+        of_type = self[key.type]
+        if len(of_type.in_order) > self._max_items:  # One with no part escapes the builder's count.
             raise LimitExceeded(f"more items than max_parts ({self._max_items})")
-        item = shelf.latest = Item(place, self._count, shelf.latest_open())
+        item = of_type.latest = Item(key, self._count, of_type.latest_open())
         self._count += 1
-        shelf.in_order.append(item)
-        shelf.file(item)
+        of_type.in_order.append(item)
+        of_type.add(item)
         return item
 
-    def pair(self, places: list[Place]) -> list[Item | None]:
+    def pair(self, keys: list[ItemKey]) -> list[Item | None]:
         """The streamed item, if any, for each entry of the final output: by id, then by order."""
         by_id: dict[tuple[str, str | None], deque[Item]] = defaultdict(deque)
         items = self.all()
         for item in items:
-            by_id[item.place.type, item.place.call_id or item.place.id].append(item)
+            by_id[item.key.type, item.key.call_id or item.key.id].append(item)
         pairs: list[Item | None] = []
-        for place in places:
-            key = place.call_id or place.id
-            queue = by_id.get((place.type, key)) if key else None
+        for key in keys:
+            known_id = key.call_id or key.id
+            queue = by_id.get((key.type, known_id)) if known_id else None
             pairs.append(queue.popleft() if queue else None)
 
         taken = set(pairs)
         waiting: dict[str, deque[Item]] = defaultdict(deque)
         for item in items:
             if item not in taken:
-                waiting[item.place.type].append(item)
-        for position, place in enumerate(places):
-            queue = waiting.get(place.type)
-            if queue and pairs[position] is None and self._may_stand_for(queue[0], place):
+                waiting[item.key.type].append(item)
+        for position, key in enumerate(keys):
+            queue = waiting.get(key.type)
+            if queue and pairs[position] is None and self._may_stand_for(queue[0], key):
                 pairs[position] = queue.popleft()
         return pairs
 
-    def _find(self, place: Place, is_delta: bool = False) -> Item | None:
+    def _find(self, key: ItemKey, is_delta: bool = False) -> Item | None:
         """A known id whose index agrees, then the index, then the id, then the open item."""
-        shelf = self.get(place.type)
-        if shelf is None:
+        of_type = self.get(key.type)
+        if of_type is None:
             return None
-        called = shelf.get(place.call_id)
-        if called and called.is_same_call(place):
+        called = of_type.get(key.call_id)
+        if called and called.is_same_call(key):
             return called
-        known = shelf.get(place.id) or called
-        if known and known.done and known.has_other_call_id(place):
+        known = of_type.get(key.id) or called
+        if known and known.done and known.has_other_call_id(key):
             known = None
-        if known and (self._stable_ids or known.agrees_on_index(place)):
+        if known and (self._stable_ids or known.agrees_on_index(key)):
             return known
-        placed = shelf.get(place.output_index)
-        if placed and not self._is_another(placed, place):
-            return placed
+        at_index = of_type.get(key.output_index)
+        if at_index and not self._is_another(at_index, key):
+            return at_index
         if known:
             return known
-        latest = shelf.latest_open()
-        if latest is None or self._is_another(latest, place):
+        latest = of_type.latest_open()
+        if latest is None or self._is_another(latest, key):
             return None
-        if latest.agrees_on_index(place):
+        if latest.agrees_on_index(key):
             return latest
         if is_delta and latest.announced:  # This server announces items, so the delta is not new.
-            shelf[place.output_index] = latest
+            of_type[key.output_index] = latest
             return latest
         return None
 
-    def _is_another(self, item: Item, place: Place) -> bool:
-        is_different = item.has_other_id(place) or item.has_other_call_id(place)
+    def _is_another(self, item: Item, key: ItemKey) -> bool:
+        is_different = item.has_other_id(key) or item.has_other_call_id(key)
         return is_different and (self._stable_ids or item.done)
 
-    def _may_stand_for(self, item: Item, place: Place) -> bool:
+    def _may_stand_for(self, item: Item, key: ItemKey) -> bool:
         # A search that only progress events named may have an id of its own in the output.
-        is_search = place.type == "web_search_call" and not item.announced
-        is_another = self._stable_ids and self._is_another(item, place)
-        return item.has_id(place) or is_search or not is_another
+        is_search = key.type == "web_search_call" and not item.announced
+        is_another = self._stable_ids and self._is_another(item, key)
+        return item.has_id(key) or is_search or not is_another
 
-    def _is_announced_again(self, item: Item, place: Place) -> bool:
-        if place.type == "handover":  # Its ids are made up, so each `added` is a new one.
+    def _is_announced_again(self, item: Item, key: ItemKey) -> bool:
+        if key.type == "handover":  # Its ids are made up, so each `added` is a new one.
             return False
-        if item.is_same_call(place):
+        if item.is_same_call(key):
             return True
-        if item.has_other_call_id(place) or not (self._stable_ids or item.agrees_on_index(place)):
+        if item.has_other_call_id(key) or not (self._stable_ids or item.agrees_on_index(key)):
             return False
-        if item.has_id(place):  # Some gateways give all their messages one id.
-            return not item.done or place.type.endswith("_call")
-        return not (item.announced or item.done or item.has_other_id(place))
+        if item.has_id(key):  # Some gateways give all their messages one id.
+            return not item.done or key.type.endswith("_call")
+        return not (item.announced or item.done or item.has_other_id(key))
 
-    def _name(self, item: Item, place: Place) -> Item:
+    def _name(self, item: Item, key: ItemKey) -> Item:
         """Remember what this event is the first to say of the item's identity."""
-        own = item.place
-        index = place.output_index if own.output_index is None else own.output_index
-        named = (own.type, own.id or place.id, place.call_id or own.call_id, index)
+        own = item.key
+        index = key.output_index if own.output_index is None else own.output_index
+        named = (own.type, own.id or key.id, key.call_id or own.call_id, index)
         if named != own:
-            item.place = Place(*named)
-            self[own.type].file(item)
+            item.key = ItemKey(*named)
+            self[own.type].add(item)
         return item

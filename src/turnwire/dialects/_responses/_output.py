@@ -29,7 +29,7 @@ def draft_of(builder: TurnBuilder, item: Item) -> Draft:
     """The one part of an item that is not a message, started now if it was never announced."""
     draft = item.drafts.get(None)
     if draft is None:
-        draft = put(builder, item, *_part_of(item.place.type, Fields(item.raw), item))
+        draft = put(builder, item, *_part_of(item.key.type, Fields(item.raw), item))
     return draft
 
 
@@ -61,7 +61,7 @@ def put(builder: TurnBuilder, item: Item, kind: type[Part], fields: JSONObject) 
 def read_item(builder: TurnBuilder, item: Item, fields: Fields, *, with_text: bool = True) -> None:
     """Apply an item as added, or as done if `item.done`."""
     item.raw = fields.raw
-    item_type = item.place.type
+    item_type = item.key.type
     if item_type == "message":
         builder.describe(role=fields.string("role"))
         _read_contents(builder, item, fields, Text, texts_of(fields))
@@ -72,8 +72,8 @@ def read_item(builder: TurnBuilder, item: Item, fields: Fields, *, with_text: bo
         draft = put(builder, item, *_part_of(item_type, fields, item))
         if text := _streamed_text_of(fields, item_type, draft):
             builder.settle(draft, text)
-    if item.done:
-        close(builder, item, fields)
+    for draft in item.drafts.values() if item.done else ():
+        builder.close(draft, complete=fields.raw.get("status") != "incomplete")
 
 
 def answer(builder: TurnBuilder, item: Item, output: JSONObject) -> None:
@@ -81,8 +81,8 @@ def answer(builder: TurnBuilder, item: Item, output: JSONObject) -> None:
     draft = item.drafts.get(None)
     if draft is None or draft.kind is ToolCall:
         call = ServerToolCall(
-            kind=item.place.type.removesuffix("_call"),
-            id=item.place.call_id,
+            kind=item.key.type.removesuffix("_call"),
+            id=item.key.call_id,
             name=draft.get("name") if draft else Fields(item.raw).string("name"),
             arguments=draft.text if draft else "",
             status="completed",
@@ -95,11 +95,6 @@ def answer(builder: TurnBuilder, item: Item, output: JSONObject) -> None:
             builder.close(item.drafts[None])
     else:
         builder.update(draft, output=output.get("output"))
-
-
-def close(builder: TurnBuilder, item: Item, fields: Fields) -> None:
-    for draft in item.drafts.values():
-        builder.close(draft, complete=fields.raw.get("status") != "incomplete")
 
 
 def texts_of(message: Fields) -> list[tuple[str, Fields]]:
@@ -122,14 +117,14 @@ def assemble(item: Item) -> JSONObject:
     """An item that never came whole, with what was streamed of it."""
     if item.done and item.raw:
         return item.raw
-    place = item.place
-    raw = {"type": place.type} | ({"id": place.id} if place.id else {}) | item.raw
+    item_key = item.key
+    raw = {"type": item_key.type} | ({"id": item_key.id} if item_key.id else {}) | item.raw
     parts = [draft.part for draft in item.drafts.values()]
     match parts:
-        case [ToolCall() | ServerToolCall() as call] if place.type in CALL_TYPES:
-            named = {"call_id": place.call_id, "name": call.name}
+        case [ToolCall() | ServerToolCall() as call] if item_key.type in CALL_TYPES:
+            named = {"call_id": item_key.call_id, "name": call.name}
             raw |= {key: value for key, value in named.items() if value}
-            raw[CALL_TYPES[place.type]] = call.arguments
+            raw[CALL_TYPES[item_key.type]] = call.arguments
         case [ServerToolCall(kind="mcp", arguments=arguments)]:
             raw["arguments"] = arguments
         case [Reasoning(text=text), *_] if text:
@@ -202,7 +197,7 @@ def _part_of(item_type: str, fields: Fields, item: Item) -> tuple[type[Part], JS
     if item_type in CALL_TYPES:
         draft = item.drafts.get(None)
         return ToolCall, {
-            "id": item.place.call_id or item.place.id,
+            "id": item.key.call_id or item.key.id,
             "name": fields.string("name") or (draft.get("name") if draft else ""),
             "namespace": fields.string("namespace"),
             "freeform": item_type == "custom_tool_call",
@@ -210,7 +205,7 @@ def _part_of(item_type: str, fields: Fields, item: Item) -> tuple[type[Part], JS
         }
     is_hosted = item_type.endswith("_call") and fields.raw.get("execution") == "server"
     if is_hosted or item_type in _SERVER_TYPES:
-        call = _server_call(item_type, fields) | {"id": item.place.id}
+        call = _server_call(item_type, fields) | {"id": item.key.id}
         if item.drafts and call["status"] == "in_progress":
             call["status"] = None  # Progress events may have said more since.
         return ServerToolCall, call

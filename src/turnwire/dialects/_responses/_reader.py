@@ -3,29 +3,20 @@
 from typing import ClassVar
 
 from ... import Refusal, Text, TurnStatus, Usage
-from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, on
+from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, load_json_or, on
 from . import _output, _reasoning
 from ._final_output import FinalOutput
-from ._items import Item, Items, Place
+from ._items import Item, ItemKey, Items
 
 _ENDINGS = {
     "requires_action": TurnStatus.REQUIRES_ACTION,
     "incomplete": TurnStatus.INCOMPLETE,
     "cancelled": TurnStatus.CANCELLED,
 }
-# The first event echoes the whole request, tools and instructions included. An open stream keeps
-# none of that, nor what the turn holds already: only the fields that are not named here.
-_NOT_KEPT = frozenset(
-    """id object status model created_at completed_at output usage error incomplete_details
-    background conversation frequency_penalty instructions max_output_tokens max_tool_calls metadata
-    moderation parallel_tool_calls presence_penalty previous_response_id prompt prompt_cache_key
-    prompt_cache_retention reasoning safety_identifier service_tier store temperature text
-    tool_choice tools top_logprobs top_p truncation user""".split()  # noqa: SIM905
-)
 
 
 class ResponsesReader(Reader):
-    __slots__ = ("_extras", "_outputs", "final", "items")
+    __slots__ = ("_opening", "_outputs", "final", "items")
 
     type_field = "type"
     stable_ids: ClassVar[bool]
@@ -33,51 +24,49 @@ class ResponsesReader(Reader):
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
         self.items = Items(builder.limits.max_parts, stable_ids=self.stable_ids)
-        self._extras: JSONObject | None = None
+        self._opening = ""  # As text: it echoes the request, and is five times larger parsed.
         self._outputs: dict[str | None, JSONObject] = {}  # Of calls, by their call id.
         self.final: JSONObject | None = None
 
     @on("response.created")
     def created(self, payload: Fields) -> None:
-        response = payload.object("response")
         if not self.builder.started:
-            self.note_opening(response)
-        self.builder.start(id=response.identifier("id"))
+            self.note_opening(payload)
+        self.builder.start(id=payload.object("response").identifier("id"))
 
     @on("response.output_text.delta")
-    def text_delta(self, payload: Fields) -> None:
-        self.append_content(payload, Text)
+    def text_delta(self, payload: Fields) -> Draft | None:
+        return self.append_content(payload, Text)
 
     @on("response.reasoning_summary_text.delta")
-    def reasoning_delta(self, payload: Fields) -> None:
-        self.append_reasoning(payload, payload.integer("summary_index") or 0)
+    def reasoning_delta(self, payload: Fields) -> Draft | None:
+        return self.append_reasoning(payload, payload.integer("summary_index") or 0)
 
     @on("response.function_call_arguments.delta")
-    def arguments_delta(self, payload: Fields) -> None:
-        self.append(payload, "function_call")
+    def arguments_delta(self, payload: Fields) -> Draft | None:
+        return self.append(payload, "function_call")
 
     @on("response.output_item.added")
     def item_added(self, payload: Fields) -> None:
         fields = payload.object("item", vital=True)
-        if place := self._place_of_item(payload, fields):
-            item = self.items.for_added(place)
+        if key := self._key_of_item(payload, fields):
+            item = self.items.for_added(key)
             if item.done:
                 self.builder.deviate("an item was added after it was done")
             elif len(item.drafts) > 1:  # Its `done` will bring all these up to date at once.
                 item.raw = fields.raw
             else:
-                fields.raw = fields.raw if item.number else fields.compact()
                 self.read_item(item, fields)
 
     @on("response.output_item.done")
     def item_done(self, payload: Fields) -> None:
         fields = payload.object("item", vital=True)
-        if place := self._place_of_item(payload, fields):
-            item = self.items.for_done(place)
-            if item.done and place.type == "message":
-                if place.id or fields.raw == item.raw:
+        if key := self._key_of_item(payload, fields):
+            item = self.items.for_done(key)
+            if item.done and key.type == "message":
+                if key.id or fields.raw == item.raw:
                     return  # A repeat. If its text differs, the final payload will settle it.
-                item = self.items.create(place)
+                item = self.items.create(key)
             elif item.done and len(item.drafts) > 1:
                 return
             item.done = True
@@ -113,17 +102,17 @@ class ResponsesReader(Reader):
             return self.final
         turn = self.builder.turn
         known = {"id": turn.id, "object": "response", "status": "in_progress", "model": turn.model}
-        created_at = {"created_at": int(turn.created_at.timestamp())} if turn.created_at else {}
-        return known | created_at | (self._extras or {}) | {"output": self.streamed_output()}
+        opening = Fields(load_json_or(self._opening, {})).object("response").raw
+        return opening | known | {"output": self.streamed_output()}
 
     # For subclasses to extend
 
-    def place_of(self, item: Fields) -> Place:
+    def key_of(self, item: Fields) -> ItemKey:
         item_type = item.string("type") or ""
-        return Place(item_type, item.identifier("id"), item.identifier("call_id"))
+        return ItemKey(item_type, item.identifier("id"), item.identifier("call_id"))
 
     def read_item(self, item: Item, fields: Fields) -> None:
-        item_type, _, call_id, _ = item.place
+        item_type, _, call_id, _ = item.key
         if self._outputs and item_type in _output.CALL_TYPES and call_id in self._outputs:
             item.raw = fields.raw
             _output.answer(self.builder, item, self._outputs[call_id])
@@ -139,7 +128,7 @@ class ResponsesReader(Reader):
         for fields in response.objects("output", vital=True):
             if str(fields.raw.get("type")).endswith("_call_output") and fields.raw.get("call_id"):
                 self._outputs[fields.identifier("call_id") or ""] = fields.raw
-        output = FinalOutput(self.builder, self.items, self.place_of, self.read_item)
+        output = FinalOutput(self.builder, self.items, self.key_of, self.read_item)
         output.read(response, is_whole)
         return output.listed
 
@@ -148,25 +137,26 @@ class ResponsesReader(Reader):
 
     # For handlers to call
 
-    def note_opening(self, response: Fields) -> None:
-        self.describe(response)
-        if not response.raw.keys() <= _NOT_KEPT:
-            self._extras = {
-                key: value for key, value in response.raw.items() if key not in _NOT_KEPT
-            }
+    def note_opening(self, payload: Fields) -> None:
+        if response := payload.object("response"):
+            self.describe(response)
+            self._opening = payload.source
 
     def describe(self, response: Fields) -> None:
+        conversation = response.raw.get("conversation")  # An id, or an object that has one.
+        if type(conversation) is dict:
+            conversation = conversation.get("id")
         self.builder.describe(
             id=response.identifier("id"),
             model=response.string("model"),
             created_at=response.time("created_at"),
-            conversation_id=_conversation_id(response) if "conversation" in response.raw else None,
+            conversation_id=conversation if type(conversation) is str else None,
             metadata=response.raw.get("metadata") or None,
         )
 
-    def place(self, payload: Fields, item_type: str) -> Place:
+    def key_in(self, payload: Fields, item_type: str) -> ItemKey:
         """What an event says with `item_id`, `call_id` and `output_index`."""
-        return Place(
+        return ItemKey(
             item_type,
             payload.identifier("item_id"),
             payload.identifier("call_id") if "call_id" in payload.raw else None,
@@ -174,13 +164,15 @@ class ResponsesReader(Reader):
         )
 
     def item(self, payload: Fields, item_type: str, *, is_delta: bool = False) -> Item:
-        return self.items.for_event(self.place(payload, item_type), is_delta=is_delta)
+        return self.items.for_event(self.key_in(payload, item_type), is_delta=is_delta)
 
-    def append_content(self, payload: Fields, kind: type[Text | Refusal]) -> None:
-        if text := payload.delta("delta"):
-            item = self.item(payload, "message", is_delta=True)
-            index = payload.integer("content_index")
-            self.builder.append(_output.content_draft(self.builder, item, kind, index), text)
+    def append_content(self, payload: Fields, kind: type[Text | Refusal]) -> Draft | None:
+        if not (text := payload.delta("delta")):
+            return None
+        item = self.item(payload, "message", is_delta=True)
+        draft = _output.content_draft(self.builder, item, kind, payload.integer("content_index"))
+        self.builder.append(draft, text)
+        return draft
 
     def append_reasoning(self, payload: Fields, piece: object) -> Draft | None:
         if not (text := payload.delta("delta")):
@@ -192,16 +184,15 @@ class ResponsesReader(Reader):
 
     def settle_reasoning(self, payload: Fields, piece: object, text: str) -> None:
         if text:
-            item = self.items.for_repeat(self.place(payload, "reasoning"))
+            item = self.items.for_repeat(self.key_in(payload, "reasoning"))
             _reasoning.settle_piece(self.builder, item, piece, text)
-            self.builder.repeatable = False
 
-    def draft(self, item: Item) -> Draft:
-        return _output.draft_of(self.builder, item)
-
-    def append(self, payload: Fields, item_type: str) -> None:
-        if text := payload.delta("delta"):
-            self.builder.append(self.draft(self.item(payload, item_type, is_delta=True)), text)
+    def append(self, payload: Fields, item_type: str) -> Draft | None:
+        if not (text := payload.delta("delta")):
+            return None
+        draft = _output.draft_of(self.builder, self.item(payload, item_type, is_delta=True))
+        self.builder.append(draft, text)
+        return draft
 
     def progress(self, payload: Fields, item: Item) -> None:
         """A server call's status is the last word of the event's name."""
@@ -209,7 +200,7 @@ class ResponsesReader(Reader):
         is_new = not item.drafts
         if is_new:  # It was never added, so this is all that is known of it.
             item.raw = item.raw | {"status": status}
-        draft = self.draft(item)
+        draft = _output.draft_of(self.builder, item)
         is_stale = status == "in_progress" and draft.get("status") in ("completed", "failed")
         is_news = not is_stale and self.builder.update(
             draft,
@@ -224,18 +215,13 @@ class ResponsesReader(Reader):
     def streamed_output(self) -> list[JSONObject]:
         return [_output.assemble(item) for item in self.items.all()]
 
-    def _place_of_item(self, payload: Fields, item: Fields) -> Place | None:
-        item_type, item_id, call_id, _ = self.place_of(item)
+    def _key_of_item(self, payload: Fields, item: Fields) -> ItemKey | None:
+        item_type, item_id, call_id, _ = self.key_of(item)
         if not item_type:
             self.builder.deviate(f"{payload.event} has no item type")
             self.builder.unknown(payload.event, payload.raw)
             return None
-        return Place(item_type, item_id, call_id, payload.integer("output_index"))
-
-
-def _conversation_id(response: Fields) -> str | None:
-    response = response.lenient()
-    return response.string("conversation") or response.object("conversation").string("id")
+        return ItemKey(item_type, item_id, call_id, payload.integer("output_index"))
 
 
 def _usage(usage: Fields) -> Usage:

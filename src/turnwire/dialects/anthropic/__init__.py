@@ -3,8 +3,6 @@
 from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
 from ._reader import AnthropicReader
 
-__all__ = ["Anthropic"]
-
 
 class Anthropic(Dialect):
     """The stream of Anthropic's Messages API, and of the servers that imitate it."""

@@ -1,7 +1,5 @@
 """Anthropic Messages."""
 
-from typing import Any
-
 from ... import (
     MalformedStream,
     OpaquePart,
@@ -12,16 +10,7 @@ from ... import (
     TurnStatus,
     Usage,
 )
-from ...seam import (
-    Draft,
-    Fields,
-    JSONObject,
-    Reader,
-    TurnBuilder,
-    dump_json,
-    load_json_or,
-    on,
-)
+from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, dump_json, load_json_or, on
 
 _NORMAL_STOPS = ("end_turn", "stop_sequence", "tool_use")
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
@@ -39,8 +28,7 @@ class AnthropicReader(Reader):
 
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
-        self._opening = ""  # `message_start`, as text.
-        self._revisions: JSONObject = {}  # What later events changed in its message.
+        self._message: JSONObject = {}  # From `message_start`, with what later events changed.
         self._blocks: dict[int | None, Draft] = {}
         self._unstopped: set[int | None] = set()
         self._server_calls: dict[str | None, Draft] = {}
@@ -53,7 +41,7 @@ class AnthropicReader(Reader):
             builder.start(id=message_id)
             self._is_restarted = bool(self._blocks)  # Blocks that come again replace the first.
             return
-        self._opening = payload.source
+        self._message |= message.raw
         builder.start(
             id=message_id,
             model=message.string("model"),
@@ -77,7 +65,7 @@ class AnthropicReader(Reader):
         self._start_block(index, block)
 
     @on("content_block_delta")
-    def block_delta(self, payload: Fields) -> None:
+    def block_delta(self, payload: Fields) -> Draft | None:
         delta = payload.object("delta", vital=True)
         delta_type = delta.string("type") or _infer_type(delta)
         draft = self._blocks.get(payload.integer("index")) or self._unannounced(payload, delta_type)
@@ -89,7 +77,8 @@ class AnthropicReader(Reader):
                     raise MalformedStream(f"a {delta_type} arrived for a {draft.kind.__name__}")
                 draft = self._unannounced(payload, delta_type)
             self.builder.append(draft, text)
-        elif delta_type == "citations_delta" and draft.kind is Text:
+            return draft
+        if delta_type == "citations_delta" and draft.kind is Text:
             if citation := delta.object("citation"):
                 self.builder.cite(draft, citation.raw)
         elif delta_type == "signature_delta" and draft.kind is Reasoning:
@@ -100,6 +89,7 @@ class AnthropicReader(Reader):
             self.builder.keep(draft, news)
         else:
             self.builder.unknown(payload.event, payload.raw)
+        return None
 
     @on("content_block_stop")
     def block_stop(self, payload: Fields) -> None:
@@ -109,7 +99,7 @@ class AnthropicReader(Reader):
             self.builder.deviate("a content block stopped that had not started")
         elif payload.flag("incomplete"):
             draft = self._blocks.pop(index)
-            self._revisions["incomplete_content"] = _incomplete_content(draft)
+            self._message["incomplete_content"] = _incomplete_content(draft)
             self.builder.retract([draft], "incomplete")
         else:
             self._close(self._blocks[index])
@@ -122,7 +112,7 @@ class AnthropicReader(Reader):
             self._has_stop_reason = True
         for key, value in (payload.raw | delta.raw).items():
             if value is not None and key not in ("type", "delta", "usage", "content"):
-                self._revisions[key] = value
+                self._message[key] = value
         self._read_usage(payload.object("usage"))
 
     @on("message_stop")
@@ -151,8 +141,7 @@ class AnthropicReader(Reader):
         turn = self.builder.turn
         if not self.builder.started:
             return None
-        message = Fields(load_json_or(self._opening, {})).object("message").raw | self._revisions
-        message["content"] = [part.raw for part in turn.parts]
+        message = self._message | {"content": [part.raw for part in turn.parts]}
         return message | {"usage": turn.usage.raw} if turn.usage and turn.usage.raw else message
 
     def _end(self) -> None:
@@ -167,7 +156,7 @@ class AnthropicReader(Reader):
             builder.end()
 
     def _open(self, block: Fields) -> Draft:
-        builder, raw = self.builder, block.raw if self._blocks else block.compact()
+        builder, raw = self.builder, block.raw
         block_type = block.string("type") or ""
         match block_type:
             case "text":
@@ -192,7 +181,7 @@ class AnthropicReader(Reader):
             case "fallback":
                 if model := block.object("to").string("model"):
                     builder.describe(model=model)
-                    self._revisions["model"] = model
+                    self._message["model"] = model
         if call_draft := self._server_calls.pop(block.lenient().string("tool_use_id"), None):
             self._read_result(call_draft, block)
         return builder.open(OpaquePart(block_type, raw=raw))
@@ -235,8 +224,8 @@ class AnthropicReader(Reader):
     def _start_block(self, index: int | None, block: Fields) -> Draft:
         self._has_stop_reason = False
         self._unstopped.add(index)
-        if self._revisions.get("incomplete_content"):  # The answer went on after all.
-            self._revisions["incomplete_content"] = []
+        if self._message.get("incomplete_content"):  # The answer went on after all.
+            self._message["incomplete_content"] = []
         draft = self._blocks[index] = self._open(block)
         return draft
 
@@ -267,7 +256,7 @@ class AnthropicReader(Reader):
             cached_tokens=counts["cache_read_input_tokens"],
             cache_write_tokens=counts["cache_creation_input_tokens"],
             reasoning_tokens=report.object("output_tokens_details").integer("thinking_tokens"),
-            raw=report.raw if known else report.compact(),
+            raw=report.raw,
         )
         self.builder.usage(usage)
 
@@ -296,7 +285,7 @@ def _incomplete_content(draft: Draft) -> list[JSONObject]:
 
 
 def _text_block(part: Text) -> JSONObject:
-    citations: dict[str, Any] = {"citations": list(part.citations)} if part.citations else {}
+    citations = {"citations": list(part.citations)} if part.citations else {}
     return part.raw | {"text": part.text} | citations
 
 

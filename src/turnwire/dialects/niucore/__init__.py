@@ -4,8 +4,6 @@ from ... import Advice
 from ...seam import Dialect, Lane, Reader, TurnBuilder
 from ._reader import NiuCoreReader
 
-__all__ = ["NiuCore"]
-
 
 class NiuCore(Dialect):
     """The stream of `POST /chats/{chat_id}/messages/stream`."""

@@ -22,7 +22,7 @@ from ... import (
     TurnStatus,
     Usage,
 )
-from ...seam import Fields, JSONObject, Reader, on
+from ...seam import Draft, Fields, JSONObject, Reader, on
 
 _ENDPOINTS = {
     "tool_approval": "actions/approve-tool",
@@ -49,12 +49,14 @@ class NiuCoreReader(Reader):
         )
 
     @on("message.delta")
-    def delta(self, payload: Fields) -> None:
+    def delta(self, payload: Fields) -> Draft | None:
         text = payload.delta("text")
         self.builder.resolve_all()  # The turn goes on, so it no longer waits for an answer.
-        if payload.flag("replace"):
-            self.builder.retract(self.builder.drafts(Text), "replaced")
+        if not payload.flag("replace"):
+            return self.builder.write(Text, text)
+        self.builder.retract(self.builder.drafts(Text), "replaced")
         self.builder.write(Text, text)
+        return None
 
     @on("message.step", informational=True)
     def step(self, payload: Fields) -> None:

@@ -3,8 +3,6 @@
 from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
 from ._reader import NodexaReader
 
-__all__ = ["Nodexa"]
-
 
 class Nodexa(Dialect):
     """The stream of Nodexa's responses API, with `stream: true`."""

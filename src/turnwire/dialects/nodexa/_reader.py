@@ -6,15 +6,8 @@ These events of the reference are read by `ResponsesReader`, which the two share
 """
 
 from ... import Handover, OAuthRequired, Reasoning, Refusal, StatusChanged, Text, ToolCall
-from ...seam import (
-    Draft,
-    Fields,
-    JSONObject,
-    TurnBuilder,
-    dump_json,
-    on,
-)
-from .._responses import Item, Place, ResponsesReader, put
+from ...seam import Draft, Fields, JSONObject, TurnBuilder, dump_json, on
+from .._responses import Item, ItemKey, ResponsesReader, draft_of, put
 
 
 class NodexaReader(ResponsesReader):
@@ -55,14 +48,16 @@ class NodexaReader(ResponsesReader):
         elif event.code == "iteration_limit":
             builder.describe(finish_reason=event.code)
 
-    def text_delta(self, payload: Fields) -> None:
+    def text_delta(self, payload: Fields) -> Draft | None:
         if self._reasoning and payload.delta("delta"):  # Nothing else marks the reasoning's end.
             self.builder.close(self._reasoning)
             self._reasoning = None
-        super().text_delta(payload)
+        return super().text_delta(payload)
 
-    def reasoning_delta(self, payload: Fields) -> None:
-        self._reasoning = self.append_reasoning(payload, 0) or self._reasoning
+    def reasoning_delta(self, payload: Fields) -> Draft | None:
+        draft = self.append_reasoning(payload, 0)
+        self._reasoning = draft or self._reasoning
+        return draft
 
     @on("response.function_call_arguments.done")
     def arguments_done(self, payload: Fields) -> None:
@@ -70,16 +65,17 @@ class NodexaReader(ResponsesReader):
         item = self.item(payload, "function_call")
         if item.done:
             if arguments := payload.content("arguments"):
-                self.builder.settle(self.draft(item), arguments)
+                self.builder.settle(draft_of(self.builder, item), arguments)
             return
-        if item.place.call_id is None:
+        if item.key.call_id is None:
             self.builder.deviate("a function call has no call_id to answer with")
         item.done = True
         whole = item.raw | payload.raw | {"type": "function_call"}
         for key in ("item_id", "output_index", "sequence_number", "status"):
             whole.pop(key, None)  # These describe the event, or the item as it was added.
         if item.drafts and payload.raw.get("arguments") == "":
-            self.builder.settle(self.draft(item), "")  # Its deltas belonged to another call.
+            # Deltas carry no call id, so those of a parallel call may have landed on this one.
+            self.builder.settle(draft_of(self.builder, item), "")
         self.read_item(item, Fields(whole, payload.event, self.builder.deviate))
 
     @on(
@@ -90,9 +86,9 @@ class NodexaReader(ResponsesReader):
     def web_search(self, payload: Fields) -> None:
         """A search has no item: its `call_id` stands for one."""
         search_id = payload.identifier("call_id") or payload.identifier("item_id")
-        item = self.items.for_event(Place("web_search_call", search_id))
+        item = self.items.for_event(ItemKey("web_search_call", search_id))
         self.progress(payload, item)
-        draft = self.draft(item)
+        draft = draft_of(self.builder, item)
         if not item.done:
             state = {"type": "web_search_call", "status": draft.get("status")}
             self.builder.keep(draft, payload.raw | state)
@@ -101,25 +97,27 @@ class NodexaReader(ResponsesReader):
             item.done = True
             self.builder.close(draft)
 
-    def place_of(self, item: Fields) -> Place:
-        place = super().place_of(item)
-        if place.type == "web_search_call":
-            return Place(place.type, place.call_id or place.id)
-        if place.type == "handover":  # It has no ids, so what it says has to serve.
+    def key_of(self, item: Fields) -> ItemKey:
+        item_key = super().key_of(item)
+        if item_key.type == "web_search_call":
+            return ItemKey(item_key.type, item_key.call_id or item_key.id)
+        if item_key.type == "handover":  # It has no ids, so what it says has to serve.
             ends = item.string("from_specialist"), item.string("to_specialist")
             reason = item.string("reason")
             if any(ends):
-                return Place(place.type, dump_json(ends), reason and dump_json([*ends, reason]))
-        return place
+                return ItemKey(
+                    item_key.type, dump_json(ends), reason and dump_json([*ends, reason])
+                )
+        return item_key
 
     def read_item(self, item: Item, fields: Fields) -> None:
         if _is_interim(fields.raw):
             self._interim.add(item)
         else:
             self._interim.discard(item)
-        if item.place.type == "handover":
+        if item.key.type == "handover":
             self._read_handover(item, fields)
-        elif item.place.type == "oauth_required":
+        elif item.key.type == "oauth_required":
             item.raw = fields.raw
             self._require_oauth(fields)
         else:

@@ -3,8 +3,6 @@
 from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
 from ._reader import ChatReader
 
-__all__ = ["OpenAIChat"]
-
 
 class OpenAIChat(Dialect):
     """The stream of OpenAI's Chat Completions API. It follows the one choice at index `choice`."""

@@ -43,19 +43,18 @@ class Calls:
         self._calls: list[_Call] = []
         self.legacy: Draft | None = None
 
-    def read(self, piece: Fields) -> None:
+    def read(self, piece: Fields) -> Draft | None:
+        """Return the call's draft if other arguments in this piece would have gone there too."""
         index, call_id = piece.integer("index"), piece.identifier("id") or None
         body, custom = piece.object("function", vital=True), piece.object("custom", vital=True)
         is_custom = any(custom.raw.values()) and not any(body.raw.values())
         body = custom if is_custom else body
         name = body.string("name") or ""
-        if name:
-            self._builder.repeatable = False  # A named piece is placed by its text.
         earlier = call = self._candidate(index, call_id)
         is_new_index = index is not None and index not in self._by_key
         if call is not None and self._starts_a_call(call, is_new_index, call_id, name, body):
             if not is_new_index and _repeats_whole_call(call, call_id, name, body):
-                return
+                return None
             call = None
         if call is not None:
             self._continue(call, piece, call_id, name)
@@ -68,12 +67,13 @@ class Calls:
             if call_id:
                 self._by_key[call_id] = call
         else:
-            return  # Some servers pad their chunks with empty calls.
+            return None  # Some servers pad their chunks with empty calls.
         if index is not None:
             self._by_key[index] = call
-        self._append(call.draft, body)
+        grown = self._append(call.draft, body)
+        return None if name else grown  # Where a named piece goes depends on its arguments.
 
-    def read_legacy(self, body: Fields) -> None:
+    def read_legacy(self, body: Fields) -> Draft | None:
         """The older `function_call`: one call, with no id."""
         name = body.string("name") or ""
         if self.legacy is not None:
@@ -81,8 +81,8 @@ class Calls:
         elif any(body.raw.values()):
             self.legacy = self._builder.open(ToolCall(name=name, raw=body.raw), _native_body)
         else:
-            return
-        self._append(self.legacy, body)
+            return None
+        return self._append(self.legacy, body)
 
     def retract_repeats(self) -> None:
         """A call that came again in pieces can be told from a new one only once it is whole."""
@@ -135,14 +135,14 @@ class Calls:
                 raise MalformedStream(f"a tool's name is longer than {MAX_NAME_LENGTH} characters")
             self._builder.update(draft, name=name + piece)
 
-    def _append(self, draft: Draft, body: Fields) -> None:
+    def _append(self, draft: Draft, body: Fields) -> Draft | None:
         key = "input" if draft.get("freeform") else "arguments"
         if isinstance(body.raw.get(key), dict):
             self._builder.deviate("a tool call's arguments are an object instead of a string")
-            self._builder.repeatable = False
             self._builder.append(draft, body.as_text(key) or "" if body.raw[key] else "")
-        else:
-            self._builder.append(draft, body.content(key))
+            return None
+        self._builder.append(draft, body.content(key))
+        return draft
 
 
 def _opens_an_index(is_new_index: bool, call_id: str | None, name: str) -> bool:
@@ -151,7 +151,7 @@ def _opens_an_index(is_new_index: bool, call_id: str | None, name: str) -> bool:
 
 
 def _brings_a_new_id_and_name(call: _Call, call_id: str | None, name: str) -> bool:
-    """Mistral sends no index, and Ollama has put all calls at 0. An id alone is not enough: some
+    """Some servers send no index, or put all calls at 0. An id alone is not enough: some
     gateways make one up for every piece."""
     return bool(call_id and name and call.draft.get("id") and call.draft.get("name"))
 
@@ -162,7 +162,7 @@ def _shares_only_the_id(call: _Call, name: str) -> bool:
 
 
 def _follows_whole_arguments(call: _Call, name: str, body: Fields) -> bool:
-    """Gemini's compatible endpoint has sent whole calls with neither index nor id."""
+    """Some servers send whole calls with neither index nor id."""
     arguments = body.raw.get("arguments")
     opens_an_object = isinstance(arguments, str) and arguments[:1] == "{"
     if not (name and opens_an_object and call.has_whole_arguments()):

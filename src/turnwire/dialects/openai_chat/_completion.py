@@ -5,22 +5,16 @@ from ...seam import Draft, JSONObject, KeptFields, TurnBuilder
 from ._extras import Audio
 from ._reasoning import Thoughts
 
-_NOT_KEPT_FROM_CHUNK = frozenset(["choices", "created", "id", "object", "obfuscation", "usage"])
-_NOT_KEPT_FROM_CHOICE = frozenset(["delta", "finish_reason", "index", "message", "text"])
+_READ_FROM_CHUNK = frozenset(["choices", "created", "id", "object", "obfuscation", "usage"])
+_READ_FROM_CHOICE = frozenset(["delta", "finish_reason", "index", "message", "text"])
 
 
 class Completion:
     """Keeps the fields, at each level, that no part holds."""
 
     __slots__ = (
-        "_builder",
-        "_choice",
-        "audio",
-        "message_fields",
-        "reasoning_part",
-        "thoughts",
-        "top",
-    )
+        "_builder", "_choice", "audio", "message_fields", "reasoning_part", "thoughts", "top",
+    )  # fmt: skip
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
@@ -36,14 +30,14 @@ class Completion:
         """Keep a chunk's own fields, and say whether any changed."""
         has_changed = False
         for key, value in chunk.items():
-            if key not in _NOT_KEPT_FROM_CHUNK:
+            if key not in _READ_FROM_CHUNK:
                 has_changed |= self.top.revise(key, value)
         return has_changed
 
     def keep_choice(self, choice: JSONObject) -> bool:
         has_changed = False
         for key, value in choice.items():
-            if key not in _NOT_KEPT_FROM_CHOICE:
+            if key not in _READ_FROM_CHOICE:
                 comes_in_pieces = key == "logprobs" or type(value) is list
                 keep = self._choice.extend if comes_in_pieces else self._choice.revise
                 has_changed |= keep(key, value)
@@ -69,7 +63,7 @@ class Completion:
             message["function_call"] = legacy_call.part.raw
         message |= self.message_fields.whole()
         if self.audio is not None:
-            message["audio"] = self.audio.whole()
+            message["audio"] = self.audio.draft.part.raw
         if blocks := self.thoughts.blocks():
             message["thinking_blocks"] = blocks
         return message | dict.fromkeys(self.thoughts.text_keys, turn.reasoning)

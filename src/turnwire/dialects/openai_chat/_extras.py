@@ -19,20 +19,15 @@ class Audio:
         self.draft = builder.open(OpaquePart("audio"), native)
 
     def read(self, piece: Fields) -> None:
-        try:
-            self._data += binascii.a2b_base64(
-                piece.content("data") + "=="
-            )  # Spare padding is ignored.
+        try:  # Spare padding is ignored.
+            self._data += binascii.a2b_base64(piece.content("data") + "==")
         except ValueError:
             raise MalformedStream("a piece of audio is not base64") from None
         for key, value in piece.raw.items():
             self._fields.extend(key, None if key == "data" else value)
 
-    def whole(self) -> JSONObject:
-        return _whole_audio(self._fields, self._data)
 
-
-def _whole_audio(fields: KeptFields, data: bytearray, _: object = None) -> JSONObject:
+def _whole_audio(fields: KeptFields, data: bytearray, _: object) -> JSONObject:
     joined = {"data": binascii.b2a_base64(data, newline=False).decode()} if data else {}
     return fields.whole() | joined
 

@@ -1,5 +1,6 @@
 """Reading chunks. Every field is optional, and blank or null never overwrites a value."""
 
+import re
 from collections.abc import Iterator
 
 from ... import (
@@ -24,19 +25,13 @@ _CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
 _CALL_REASONS = ("tool_calls", "function_call", "tool_use")
 
 # Compatible servers have words of their own. One with none of these stems is a normal stop.
-_ENDINGS = (
-    (TurnStatus.FAILED, ("error",)),
-    (TurnStatus.CANCELLED, ("abort", "cancel")),
-    (
-        TurnStatus.INCOMPLETE,
-        ("length", "max_", "limit", "exceeded", "insufficient", "pause", "timeout"),
-    ),
-    (
-        TurnStatus.INCOMPLETE,
-        ("filter", "safety", "guardrail", "sensitive", "refusal", "recitation"),
-    ),
-    (TurnStatus.INCOMPLETE, ("blocklist", "prohibited", "malformed")),
-)
+_ENDINGS = {
+    "error": TurnStatus.FAILED,
+    "abort|cancel": TurnStatus.CANCELLED,
+    "length|max_|limit|exceeded|insufficient|pause|timeout|malformed": TurnStatus.INCOMPLETE,
+    "filter|safety|guardrail|sensitive|refusal|recitation": TurnStatus.INCOMPLETE,
+    "blocklist|prohibited": TurnStatus.INCOMPLETE,
+}
 
 
 class ChatReader(Reader):
@@ -61,17 +56,17 @@ class ChatReader(Reader):
         return super().name_of(event, payload)
 
     @on(_CHUNK)
-    def chunk(self, chunk: Fields) -> None:
+    def chunk(self, chunk: Fields) -> Draft | None:
+        """Like the methods that it calls, it returns a draft if it only appended to that."""
         if _CHUNK_KEYS.isdisjoint(chunk.raw):
             self.builder.unknown(chunk.event, chunk.raw)
-            return
+            return None
         choices = chunk.objects("choices", vital=True)
-        self._read_envelope(chunk, choices)
-        is_followed = not choices
+        is_envelope_known = self._read_envelope(chunk, choices)
+        grown, is_followed = None, not choices
         for choice in choices:
             if (choice.integer("index") or 0) == self._index:
-                is_followed = True
-                self._read_choice(choice)
+                grown, is_followed = self._read_choice(choice), True
             else:
                 self._has_other_choices = True
         if not is_followed:
@@ -79,6 +74,7 @@ class ChatReader(Reader):
         # Groq puts usage and errors in an object of its own.
         for holder in (chunk.object("x_groq"), chunk) if "x_groq" in chunk.raw else (chunk,):
             self._read_outcome(holder)
+        return grown if is_envelope_known else None
 
     @on(DONE)
     def done(self, payload: Fields) -> None:
@@ -101,20 +97,20 @@ class ChatReader(Reader):
         is_started = self.builder.started
         return self._completion.whole(self._index, self._calls.legacy) if is_started else None
 
-    def _read_envelope(self, chunk: Fields, choices: list[Fields]) -> None:
+    def _read_envelope(self, chunk: Fields, choices: list[Fields]) -> bool:
+        """Say whether reading it again would change nothing."""
         builder, top = self.builder, self._completion.top
         if chunk_id := chunk.identifier("id"):
             self._read_id(chunk_id, chunk, choices)
         if self._completion.keep_chunk(chunk.raw):
-            builder.repeatable = False
-            builder.describe(
-                model=chunk.string("model"), provider=chunk.lenient().string("provider")
-            )
+            provider = chunk.lenient().string("provider")
+            builder.describe(model=chunk.string("model"), provider=provider)
         # Azure opens with a chunk that has only filter results, and blanks for the id and model.
         if not builder.started and (choices or chunk_id or chunk.raw.get("usage")):
             if "created" in chunk.raw:
                 top.revise("created", chunk.raw["created"])
             builder.start(created_at=chunk.lenient().time("created"))
+        return not chunk_id or self._does_id_vary or self._chunks_with_first_id == 2
 
     def _read_id(self, chunk_id: str, chunk: Fields, choices: list[Fields]) -> None:
         """The first id stays, unless a gateway has spliced in a retry."""
@@ -130,7 +126,6 @@ class ChatReader(Reader):
             self._does_id_vary = True
         elif self._chunks_with_first_id < 2:
             self._chunks_with_first_id += 1
-            builder.repeatable &= self._chunks_with_first_id == 2
 
     def _opens_an_answer(self, chunk: Fields, choices: list[Fields]) -> bool:
         """Perplexity's last chunk also has a new id and a role, but it gives a reason. And after
@@ -142,14 +137,13 @@ class ChatReader(Reader):
             for choice in choices
         )
 
-    def _read_choice(self, choice: Fields) -> None:
-        if self._completion.keep_choice(choice.raw):
-            self.builder.repeatable = False
+    def _read_choice(self, choice: Fields) -> Draft | None:
+        has_kept_more = self._completion.keep_choice(choice.raw)
         told = len(self.builder.events)
         if choice.raw.get("delta") is not None:
-            self._read_delta(choice.object("delta", vital=True))
+            grown = self._read_delta(choice.object("delta", vital=True))
         else:  # A few servers send bare text in place of deltas,
-            self.builder.write(Text, choice.content("text"))
+            grown = self.builder.write(Text, choice.content("text"))
         if choice.raw.get("message") and not self._has_parts:  # or the whole message.
             self._has_parts = bool(self.builder.drafts())
             if not self._has_parts:
@@ -161,6 +155,7 @@ class ChatReader(Reader):
             self.builder.describe(finish_reason=reason)
             self._status = _status_of(reason)
         self._read_outcome(choice)
+        return None if has_kept_more else grown
 
     def _read_outcome(self, holder: Fields) -> None:
         if holder.raw.get("usage"):
@@ -169,39 +164,38 @@ class ChatReader(Reader):
         if holder.raw.get("error"):
             self.on_error(holder)
 
-    def _read_delta(self, delta: Fields) -> None:
+    def _read_delta(self, delta: Fields) -> Draft | None:
         builder, fields, completion = self.builder, delta.raw, self._completion
-        if not _reasoning.KEYS.isdisjoint(fields):
-            completion.thoughts.read(delta)
+        grown = None if _reasoning.KEYS.isdisjoint(fields) else completion.thoughts.read(delta)
+        has_kept_more = False
         content = fields.get("content")
         if type(content) is list:
-            self._read_content_list(delta.objects("content", vital=True))
+            grown = self._read_content_list(delta.objects("content", vital=True))
         elif type(content) in (int, float):  # A gateway has parsed a token of digits as JSON.
             builder.deviate("content is a number instead of a string")
-            builder.repeatable = False
             builder.write(Text, delta.as_text("content") or "")
-        else:
-            builder.write(Text, delta.content("content"))
+        elif text := delta.content("content"):
+            grown = builder.write(Text, text)
         for key, value in fields.items():
             if value is None or key in ("content", "index", "thinking_blocks"):
                 continue
             if key == "tool_calls":
                 for piece in delta.objects(key, vital=True):
-                    self._calls.read(piece)
+                    grown = self._calls.read(piece)
             elif key == "function_call":
                 if not fields.get("tool_calls"):  # Else it mirrors the first of those.
-                    self._calls.read_legacy(delta.object(key, vital=True))
+                    grown = self._calls.read_legacy(delta.object(key, vital=True)) or grown
             elif key == "refusal":
-                builder.write(Refusal, delta.delta(key))
+                grown = builder.write(Refusal, delta.delta(key)) or grown
             elif key == "role":
                 builder.describe(role=delta.string(key))
             elif key == "audio" and type(value) is dict:
                 self._read_audio(delta.object(key))
             elif key not in _reasoning.TEXT_KEYS or type(value) is not str:
-                if completion.message_fields.extend(key, value):
-                    builder.repeatable = False
+                has_kept_more |= completion.message_fields.extend(key, value)
                 for tool in delta.objects(key) if key == "executed_tools" else ():
                     read_executed_tool(builder, self._executed_tools, tool)
+        return None if has_kept_more or fields.get("thinking_blocks") else grown
 
     def _read_audio(self, piece: Fields) -> None:
         if piece:
@@ -210,38 +204,40 @@ class ChatReader(Reader):
             self.builder.keep(audio.draft, {})
             self.builder.unknown("audio", piece.raw)
 
-    def _read_content_list(self, contents: list[Fields]) -> None:
-        completion = self._completion
+    def _read_content_list(self, contents: list[Fields]) -> Draft | None:
+        completion, grown = self._completion, None
         reasoning = completion.reasoning_part = completion.reasoning_part or {}
         for content in contents:
             content_type = content.string("type")
             if content_type in ("text", None):
-                self.builder.write(Text, content.content("text"))
+                grown = self.builder.write(Text, content.content("text"))
             elif content_type == "refusal":
                 self.builder.write(Refusal, content.content("refusal"))
             elif content_type == "thinking":
-                self._read_reasoning_part(content, "thinking", reasoning)
+                grown = self._read_reasoning_part(content, "thinking", reasoning)
             elif content_type == "reasoning" and "summary" in content.raw:
-                self._read_reasoning_part(content, "summary", reasoning)
+                grown = self._read_reasoning_part(content, "summary", reasoning)
             else:
                 self.builder.close(self.builder.open(OpaquePart(content_type, raw=content.raw)))
+        return grown
 
-    def _read_reasoning_part(self, content: Fields, key: str, kept: JSONObject) -> None:
+    def _read_reasoning_part(self, content: Fields, key: str, kept: JSONObject) -> Draft | None:
         kept.update(item for item in content.raw.items() if item[0] != key and item[1])
         if type(content.raw.get(key)) is str:
             texts = [content.delta(key)]
         else:
             texts = [piece.content("text") for piece in content.objects(key, vital=True)]
+        grown = None
         for text in filter(None, texts):
-            self._completion.thoughts.add({"content": text})
+            grown = self._completion.thoughts.add({"content": text})
+        return grown
 
     def _end(self) -> None:
         builder = self.builder
         if self._status is TurnStatus.FAILED:
             reason = builder.turn.finish_reason
-            builder.fail(
-                ServerError(f"the server stopped with finish_reason {reason}", code=reason)
-            )
+            message = f"the server stopped with finish_reason {reason}"
+            builder.fail(ServerError(message, code=reason))
             return
         self._calls.retract_repeats()
         calls, reason = builder.drafts(ToolCall), builder.turn.finish_reason
@@ -277,11 +273,8 @@ def _signatures(message: Fields) -> Iterator[str | None]:
 
 
 def _status_of(reason: str) -> TurnStatus:
-    words = reason.lower()
-    return next(
-        (status for status, stems in _ENDINGS if any(s in words for s in stems)),
-        TurnStatus.COMPLETED,
-    )
+    found = (status for stems, status in _ENDINGS.items() if re.search(stems, reason.lower()))
+    return next(found, TurnStatus.COMPLETED)
 
 
 def _usage(usage: Fields) -> Usage:

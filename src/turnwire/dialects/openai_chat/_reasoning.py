@@ -1,7 +1,7 @@
 """Reading reasoning once, whichever fields of a delta carry it."""
 
 from ... import Reasoning
-from ...seam import Fields, JSONObject, TurnBuilder
+from ...seam import Draft, Fields, JSONObject, TurnBuilder
 
 TEXT_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
 KEYS = frozenset([*TEXT_KEYS, "reasoning_details", "thinking_blocks"])
@@ -21,30 +21,29 @@ class Thoughts:
         self.text_keys: dict[str, None] = {}
         """Those of `TEXT_KEYS` that have carried any."""
 
-    def read(self, delta: Fields) -> None:
+    def read(self, delta: Fields) -> Draft | None:
         pieces = {}
         for key in TEXT_KEYS:
             # Some servers use `reasoning` for an object of their own.
             if delta.raw.get(key) and (key != "reasoning" or type(delta.raw[key]) is str):
                 pieces[key] = delta.delta(key)
                 self.text_keys[key] = None
-        if delta.raw.get("thinking_blocks"):
-            self._builder.repeatable = False
-            if text := "".join(map(self._add_to_block, delta.objects("thinking_blocks"))):
-                pieces["thinking_blocks"] = text
+        blocks = delta.objects("thinking_blocks") if delta.raw.get("thinking_blocks") else ()
+        if text := "".join(map(self._add_to_block, blocks)):
+            pieces["thinking_blocks"] = text
         if delta.raw.get("reasoning_details"):
             details = delta.objects("reasoning_details")
             if text := "".join([d.content("text") or d.content("summary") for d in details]):
                 pieces["reasoning_details"] = text
-        self.add(pieces)
+        return self.add(pieces)
 
-    def add(self, pieces: dict[str, str]) -> None:
-        """Take the text of each carrier in one delta."""
+    def add(self, pieces: dict[str, str]) -> Draft | None:
+        """Take the text of each carrier in one delta. Return the draft if it was simply added."""
         if tuple(pieces) == self._level:
-            self._builder.write(Reasoning, next(iter(pieces.values()), ""))
-        elif pieces:
-            self._builder.repeatable = False
+            return self._builder.write(Reasoning, next(iter(pieces.values()), ""))
+        if pieces:
             self._builder.write(Reasoning, self._news_in(pieces))
+        return None
 
     def blocks(self) -> list[JSONObject]:
         """LiteLLM's `thinking_blocks`, whole, as they must go back."""

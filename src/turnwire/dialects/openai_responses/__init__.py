@@ -3,8 +3,6 @@
 from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
 from ._reader import OpenAIResponsesReader
 
-__all__ = ["OpenAIResponses"]
-
 
 class OpenAIResponses(Dialect):
     """The stream of OpenAI's Responses API, and of the servers that imitate it."""

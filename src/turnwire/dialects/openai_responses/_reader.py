@@ -5,15 +5,8 @@ results come whole in the items.
 """
 
 from ... import OtherAction, Refusal, Text, ToolApproval, ToolUse, TurnStatus
-from ...seam import (
-    Draft,
-    Fields,
-    JSONObject,
-    TurnBuilder,
-    load_json_or,
-    on,
-)
-from .._responses import Item, ResponsesReader, citations_of, content_draft
+from ...seam import Draft, Fields, JSONObject, TurnBuilder, load_json_or, on
+from .._responses import Item, ResponsesReader, citations_of, content_draft, draft_of
 
 _CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
 _NOT_RESUMED = ("response.created", "response.error", "error", "keepalive")
@@ -42,19 +35,17 @@ class OpenAIResponsesReader(ResponsesReader):
         super().__init__(builder)
         self._is_resumed = False
 
-    def name_of(self, event: str, payload: JSONObject) -> str:
-        name = super().name_of(event, payload)
-        if not self.builder.started and name not in _NOT_RESUMED and self.handles(name):
-            # A stream resumed midway has no `created`, and that is no deviation.
-            self.note_opening(Fields(payload).object("response"))
+    def before_start(self, payload: Fields) -> None:
+        """A stream resumed midway has no `created`, and that is no deviation."""
+        if payload.event not in _NOT_RESUMED:
+            self.note_opening(payload.lenient())
             self.builder.start()
             self._is_resumed = True
-        return name
 
     def created(self, payload: Fields) -> None:
         if self._is_resumed and not self.items:  # It only came after `queued`.
             self._is_resumed = False
-            self.note_opening(payload.object("response"))
+            self.note_opening(payload)
         else:
             super().created(payload)
 
@@ -80,7 +71,7 @@ class OpenAIResponsesReader(ResponsesReader):
     @on("response.output_text.annotation.added")
     def annotation(self, payload: Fields) -> None:
         if annotation := payload.object("annotation"):
-            item = self.items.for_repeat(self.place(payload, "message"))
+            item = self.items.for_repeat(self.key_in(payload, "message"))
             draft = content_draft(self.builder, item, Text, payload.integer("content_index"))
             self.builder.cite(draft, annotation.raw)
 
@@ -89,16 +80,16 @@ class OpenAIResponsesReader(ResponsesReader):
         self._settle_content(payload, Text, payload.content("text"))
 
     @on("response.refusal.delta")
-    def refusal_delta(self, payload: Fields) -> None:
-        self.append_content(payload, Refusal)
+    def refusal_delta(self, payload: Fields) -> Draft | None:
+        return self.append_content(payload, Refusal)
 
     @on("response.refusal.done")
     def refusal_done(self, payload: Fields) -> None:
         self._settle_content(payload, Refusal, payload.content("refusal"))
 
     @on("response.reasoning_text.delta")
-    def reasoning_text_delta(self, payload: Fields) -> None:
-        self.append_reasoning(payload, _FULL_TEXT)
+    def reasoning_text_delta(self, payload: Fields) -> Draft | None:
+        return self.append_reasoning(payload, _FULL_TEXT)
 
     @on("response.reasoning_text.done")
     def reasoning_text_done(self, payload: Fields) -> None:
@@ -115,16 +106,16 @@ class OpenAIResponsesReader(ResponsesReader):
         self.settle_reasoning(payload, index, payload.object("part").content("text"))
 
     @on(*(f"{stem}.delta" for stem in _ARGUMENT_EVENTS))
-    def arguments_delta(self, payload: Fields) -> None:
-        self.append(payload, _ARGUMENT_EVENTS[payload.event.removesuffix(".delta")][0])
+    def arguments_delta(self, payload: Fields) -> Draft | None:
+        return self.append(payload, _ARGUMENT_EVENTS[payload.event.removesuffix(".delta")][0])
 
     @on(*(f"{stem}.done" for stem in _ARGUMENT_EVENTS))
     def arguments_done(self, payload: Fields) -> None:
         item_type, key = _ARGUMENT_EVENTS[payload.event.removesuffix(".done")]
         item = self.item(payload, item_type)
-        draft = self.draft(item)
+        draft = draft_of(self.builder, item)
         if item_type == "function_call" and not draft.get("name"):  # It was never added.
-            self.builder.update(draft, name=payload.string("name"), id=item.place.call_id)
+            self.builder.update(draft, name=payload.string("name"), id=item.key.call_id)
         if text := payload.content(key):
             self.builder.settle(draft, text)
         item.has_final_arguments = True
@@ -142,7 +133,7 @@ class OpenAIResponsesReader(ResponsesReader):
         self.builder.heartbeat()
 
     def read_item(self, item: Item, fields: Fields) -> None:
-        if item.place.type != "mcp_approval_request":
+        if item.key.type != "mcp_approval_request":
             super().read_item(item, fields)
             return
         item.raw = fields.raw
@@ -153,7 +144,7 @@ class OpenAIResponsesReader(ResponsesReader):
         if status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION):
             for item in self.items.all():
                 if item.has_final_arguments:
-                    self.builder.close(self.draft(item))
+                    self.builder.close(draft_of(self.builder, item))
             if not self._require_client_calls():
                 status = TurnStatus.INCOMPLETE
         super().end(status)
@@ -169,7 +160,7 @@ class OpenAIResponsesReader(ResponsesReader):
     ) -> Draft | None:
         if not text:
             return None
-        item = self.items.for_repeat(self.place(payload, "message"))
+        item = self.items.for_repeat(self.key_in(payload, "message"))
         draft = next(reversed(item.drafts.values()), None)
         # The same text is the same content, even if its deltas gave another content index.
         if draft is None or draft.kind is not kind or draft.text != text:
@@ -184,14 +175,14 @@ class OpenAIResponsesReader(ResponsesReader):
         request = Fields(item.raw)
         arguments = request.as_text("arguments") or "{}"
         tool = ToolUse(
-            id=item.place.id,
+            id=item.key.id,
             name=request.string("name"),
             server=request.string("server_label"),
             input=load_json_or(arguments, arguments),
         )
         self.builder.require(
             ToolApproval(
-                kind=item.place.type,
+                kind=item.key.type,
                 id=request.identifier("id") or "",
                 tools=(tool,),
                 payload=item.raw,
@@ -205,11 +196,11 @@ class OpenAIResponsesReader(ResponsesReader):
         Says whether all of them are whole.
         """
         items = self.items.all()
-        outputs = [item.place for item in items if item.place.type.endswith("_output")]
-        answered = {place.call_id or place.id for place in outputs} - {None}
+        outputs = [item.key for item in items if item.key.type.endswith("_output")]
+        answered = {item_key.call_id or item_key.id for item_key in outputs} - {None}
         are_whole = True
         for item in items:
-            item_type, item_id, call_id, _ = item.place
+            item_type, item_id, call_id, _ = item.key
             if item_type == "mcp_approval_request":
                 arguments = Fields(item.raw).as_text("arguments") or ""
                 if item.done or load_json_or(arguments, None) is not None:
@@ -228,7 +219,7 @@ class OpenAIResponsesReader(ResponsesReader):
 
 
 def _is_for_client(item: Item) -> bool:
-    item_type, execution = item.place.type, item.raw.get("execution")
+    item_type, execution = item.key.type, item.raw.get("execution")
     if item_type in _CLIENT_CALLS:
         return bool(execution != "server")
     is_tool_call = item_type in ("function_call", "custom_tool_call")

@@ -19,8 +19,8 @@ _new = object.__new__
 class Shape:
     """A compiled frame. Compiling costs what hundreds of frames save, so streams share these.
 
-    A piece that is given only by its length is a pin: the pattern skips and captures it, and the
-    stream compares it with its own. So a stream's ids need no pattern of their own.
+    A piece that is given only by its length is captured instead of matched, and the stream
+    compares it with its own. So a stream's ids need no pattern of their own.
     """
 
     __slots__ = ("fullmatch", "holes", "is_new", "split")
@@ -40,48 +40,36 @@ class Shape:
 _shape = lru_cache(maxsize=512)(Shape)
 
 
-class Skeleton:
+class Template:
     """A frame with its holes cut out, and the part that its text went to.
 
-    `Inlet.feed` applies it to a read that is exactly one frame; `run` does the rest. After its
-    `head`, a frame has either no pins or two: `before` the text, and `after` it.
+    `Parser.feed` applies it to a read that is exactly one frame; `run` does the rest. After its
+    `head`, a frame has either no captures or two: `before` the text, and `after` it.
     """
 
     __slots__ = (
-        "_pieces",
-        "_pinned",
-        "_run_shape",
-        "_shape",
-        "after",
-        "before",
-        "buffer",
-        "compiled",
-        "delta_class",
-        "fullmatch",
-        "head",
-        "index",
-        "tail",
-        "used",
-    )
+        "_captured", "_pieces", "_run_shape", "_shape", "after", "before", "buffer", "compiled",
+        "delta_class", "fullmatch", "head", "index", "tail", "used",
+    )  # fmt: skip
 
     def __init__(
         self, pieces: Sequence[bytes], holes: tuple[bytes, ...], draft: Draft, crlf: bool
     ) -> None:
         self.used = self.compiled = False
         self._pieces = pieces
-        self._pinned = pinned = _choose_pins(pieces, holes.index(TEXT) + 1)
+        self._captured = captured = _choose_captures(pieces, holes.index(TEXT) + 1)
         self._run_shape: Shape | None = None
         if crlf:  # `run` gets frames with their line ends made LF, but a read comes as it is.
             pieces = [piece.replace(b"\n", b"\r\n") for piece in pieces]
         self.head = pieces[0]
         self.tail = pieces[1] if len(holes) == 1 else None
         rest = [b"", *pieces[1:]]
-        self.before = rest[pinned[0]] if pinned else None
-        self.after = rest[pinned[1]] if pinned else None
-        self._shape = self._shape_of(rest, pinned, (*holes, b""))
+        self.before = rest[captured[0]] if captured else None
+        self.after = rest[captured[1]] if captured else None
+        self._shape = self._shape_of(rest, captured, (*holes, b""))
         self.fullmatch = self._shape.fullmatch
         self.index = draft.index
-        self.buffer = draft.buffer
+        self.buffer = draft._buffer
         self.delta_class = STREAMED[draft.kind][1]
 
     def run(self, frames: bytes, start: int, events: list[Event]) -> int:
@@ -89,22 +77,22 @@ class Skeleton:
         pieces = self._pieces
         if not frames.startswith(pieces[0], start):
             return start
-        pinned = self._pinned if 0 in self._pinned else (0, *self._pinned)
+        captured = self._captured if 0 in self._captured else (0, *self._captured)
         if self._run_shape is None:
             holes = (*self._shape.holes[:-1], _OR_ALL_THE_REST)
-            self._run_shape = self._shape_of(pieces, pinned, holes)
+            self._run_shape = self._shape_of(pieces, captured, holes)
         split = self._run_shape.split
-        # One flat list. For each frame: an empty gap, its pins with the text before any `after`,
-        # and the misfits' group.
+        # One flat list. For each frame: an empty gap, its captures with the text before any
+        # `after`, and the misfits' group.
         found = split(frames[start:])
-        step = len(pinned) + 3
-        text_column = len(pinned) if self._pinned else 2
+        step = len(captured) + 3
+        text_column = len(captured) if self._captured else 2
         misfits = found[-2] or b""
         count = matched = len(found) // step - bool(misfits)
-        for column, position in enumerate(pinned, 1):
-            pins = found[column + (column >= text_column) : count * step : step]
-            if pins.count(pieces[position]) != count:
-                count = [pin == pieces[position] for pin in pins].index(False)
+        for column, position in enumerate(captured, 1):
+            captures = found[column + (column >= text_column) : count * step : step]
+            if captures.count(pieces[position]) != count:
+                count = [piece == pieces[position] for piece in captures].index(False)
         if not count:
             return start
         if count < matched:
@@ -124,10 +112,10 @@ class Skeleton:
         return len(frames) - len(misfits)
 
     def _shape_of(
-        self, pieces: Sequence[bytes], pinned: tuple[int, ...], holes: tuple[bytes, ...]
+        self, pieces: Sequence[bytes], captured: tuple[int, ...], holes: tuple[bytes, ...]
     ) -> Shape:
         key: list[bytes | int] = [*pieces]
-        for position in pinned:
+        for position in captured:
             key[position] = len(pieces[position])
         shape = _shape(tuple(key), holes)
         if shape.is_new:
@@ -135,8 +123,8 @@ class Skeleton:
         return shape
 
 
-def _choose_pins(pieces: Sequence[bytes], after_text: int) -> tuple[int, ...]:
-    """On each side of the text, the position of the piece that most deserves to be a pin."""
+def _choose_captures(pieces: Sequence[bytes], after_text: int) -> tuple[int, ...]:
+    """On each side of the text, the position of the piece that most deserves to be a capture."""
     best, worth = [0, after_text], [0, 0]
     for position in range(1, len(pieces)):
         piece, side = pieces[position], position >= after_text
