@@ -55,7 +55,7 @@ from ._model._parts import (
     ToolCall,
 )
 from ._model._plain import to_dict
-from ._model._values import Limits, Source, Step, ToolUse, TurnStatus, Usage
+from ._model._values import IncompleteReason, Limits, Source, Step, ToolUse, TurnStatus, Usage
 from ._parser._parser import Parser, ParserOptions, parse
 from ._parser._watchdog import Watchdog
 from ._turn._builder import TurnBuilder
@@ -78,6 +78,7 @@ __all__ = [
     "Handover",
     "Heartbeat",
     "IdleTimeout",
+    "IncompleteReason",
     "LimitExceeded",
     "Limits",
     "MalformedStream",

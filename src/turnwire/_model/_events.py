@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, final
 from ._actions import Action
 from ._errors import TurnError
 from ._parts import Part
-from ._values import JSONObject, Step, TurnStatus, Usage, repr_without_secrets
+from ._values import IncompleteReason, JSONObject, Step, TurnStatus, Usage, repr_without_secrets
 
 
 @final
@@ -171,6 +171,7 @@ class TurnEnded:
     status: TurnStatus
     finish_reason: str | None = None
     usage: Usage | None = None
+    incomplete_reason: IncompleteReason | None = None
 
 
 @final

@@ -1,6 +1,6 @@
 """Small values that events and turns share."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
 from typing import Any, TypeAlias, TypeVar
@@ -32,6 +32,17 @@ class TurnStatus(StrEnum):
     INTERRUPTED = "interrupted"
 
 
+class IncompleteReason(StrEnum):
+    """Why a turn is `incomplete`."""
+
+    TOKEN_LIMIT = "token_limit"
+    CONTENT_FILTER = "content_filter"
+    PAUSED = "paused"
+    UNFINISHED = "unfinished"
+    """The server closed the stream without finishing the answer or a call."""
+    OTHER = "other"
+
+
 @dataclass(frozen=True, slots=True)
 class Limits:
     """What one stream may cost. Past any of these, the turn fails with `LimitExceeded`."""
@@ -60,6 +71,24 @@ class Usage:
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
     raw: JSONObject = field(default_factory=dict, repr=False, compare=False)
+
+    def __add__(self, other: "Usage") -> "Usage":
+        """The counts of two turns together, with an empty `raw`."""
+        if not isinstance(other, Usage):
+            return NotImplemented
+        sums: JSONObject = {}
+        for count in fields(self)[:-1]:
+            mine, theirs = getattr(self, count.name), getattr(other, count.name)
+            if mine is not None or theirs is not None:
+                sums[count.name] = (mine or 0) + (theirs or 0)
+        if "total_tokens" in sums:
+            sums["total_tokens"] = self._total() + other._total()
+        return Usage(**sums)
+
+    def _total(self) -> int:
+        if self.total_tokens is not None:
+            return self.total_tokens
+        return (self.input_tokens or 0) + (self.output_tokens or 0)
 
 
 @dataclass(frozen=True, slots=True)

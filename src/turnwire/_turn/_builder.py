@@ -28,7 +28,7 @@ from .._model._events import (
     UsageUpdated,
 )
 from .._model._parts import ToolCall
-from .._model._values import Step, TurnStatus, Usage
+from .._model._values import IncompleteReason, Step, TurnStatus, Usage
 from .._util._text import encodable
 from ._ledger import ActionLedger
 from ._lifecycle import CHARACTERS_PER_FIELD
@@ -44,12 +44,17 @@ class TurnBuilder(Reconciler):
 
     __slots__ = ()
 
-    def end(self, status: TurnStatus = TurnStatus.COMPLETED) -> None:
+    def end(self, status: TurnStatus | IncompleteReason = TurnStatus.COMPLETED) -> None:
         """End the turn as the server did. The calls and actions can overrule a normal end.
 
-        `REQUIRES_ACTION` is the server's word that its calls are done. After any other ending, a
-        call that is still open counts only if its arguments are a whole JSON value.
+        An `IncompleteReason` ends it as incomplete, for that reason. `REQUIRES_ACTION` is the
+        server's word that its calls are done. After any other ending, a call that is still open
+        counts only if its arguments are a whole JSON value.
         """
+        reason = IncompleteReason.OTHER
+        if isinstance(status, IncompleteReason):
+            reason = status
+            status = TurnStatus.INCOMPLETE
         if status not in _ENDINGS:
             raise ValueError(f"a turn cannot end as {status}; for a failure, call fail()")
         if not self._proceed():
@@ -62,14 +67,15 @@ class TurnBuilder(Reconciler):
             self._end_calls(open_calls, are_closed=status is TurnStatus.REQUIRES_ACTION)
         self._end_all_parts(complete=normal)
         if normal:
-            calls = state.drafts_of(ToolCall)
+            calls, reason = state.drafts_of(ToolCall), IncompleteReason.UNFINISHED
             if not all(call.get("complete") for call in calls):
                 status = TurnStatus.INCOMPLETE
             elif calls or state.is_waiting:
                 status = TurnStatus.REQUIRES_ACTION
             elif status is TurnStatus.REQUIRES_ACTION and state.actions is None:
                 status = TurnStatus.INCOMPLETE  # The call that the server promised never came.
-        self._conclude(TurnEnded(status, state.finish_reason, state.usage))
+        state.incomplete_reason = reason if status is TurnStatus.INCOMPLETE else None
+        self._conclude(TurnEnded(status, state.finish_reason, state.usage, state.incomplete_reason))
 
     def fail(self, error: TurnError) -> None:
         """End the turn as failed, for a `ServerError`, or else as interrupted."""
@@ -124,12 +130,12 @@ class TurnBuilder(Reconciler):
             self._state.steps = steps
             self.events.append(StepsUpdated(steps))
 
-    def usage(self, usage: Usage) -> None:
-        """Merge in a report of running totals."""
+    def usage(self, usage: Usage, *, replace: bool = False) -> None:
+        """Merge in a report of running totals, or have it `replace` the last as a whole."""
         if self._proceed() and (usage.raw or usage != Usage()):
             before = self._state.usage
             self._restate(CHARACTERS_PER_FIELD * len(before.raw) if before else 0)
-            self._state.usage = after = merge_usage(before, usage)
+            self._state.usage = after = merge_usage(None if replace else before, usage)
             if after != before:
                 self.events.append(UsageUpdated(after))
 

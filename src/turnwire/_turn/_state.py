@@ -7,7 +7,7 @@ from typing import Any
 
 from .._model._errors import TurnError
 from .._model._parts import Part
-from .._model._values import Source, Step, TurnStatus, Usage
+from .._model._values import IncompleteReason, Source, Step, TurnStatus, Usage
 from ._draft import Draft
 from ._ledger import ActionLedger
 
@@ -18,8 +18,9 @@ _text_of = attrgetter("text")
 class TurnState:
     __slots__ = (
         "actions", "anonymization", "conversation_id", "created_at", "deviations", "drafts",
-        "error", "finish_reason", "id", "metadata", "model", "provider", "raw",
-        "request_id", "role", "sources", "status", "steps", "tools_requested", "usage",
+        "error", "finish_reason", "id", "incomplete_reason", "metadata", "model", "provider",
+        "raw", "request_id", "role", "sources", "status", "steps", "tools_requested",
+        "usage",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -30,6 +31,7 @@ class TurnState:
         self.conversation_id: str | None = None
         self.request_id: str | None = None
         self.finish_reason: str | None = None
+        self.incomplete_reason: IncompleteReason | None = None
         self.role: str | None = None
         self.created_at: datetime | None = None
         self.metadata: Any = None

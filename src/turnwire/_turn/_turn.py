@@ -9,7 +9,7 @@ from .._model._actions import Action
 from .._model._errors import TurnError
 from .._model._parts import Handover, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from .._model._plain import plain
-from .._model._values import JSONObject, Source, Step, TurnStatus, Usage
+from .._model._values import IncompleteReason, JSONObject, Source, Step, TurnStatus, Usage
 from .._util._text import excerpt
 from ._state import TurnState
 
@@ -66,6 +66,11 @@ class Turn:
     def finish_reason(self) -> str | None:
         """Why the answer stopped, in the wire's own words."""
         return self._state.finish_reason
+
+    @property
+    def incomplete_reason(self) -> IncompleteReason | None:
+        """Why the status is `incomplete`, if it is."""
+        return self._state.incomplete_reason
 
     @property
     def role(self) -> str | None:

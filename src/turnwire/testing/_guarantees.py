@@ -103,10 +103,13 @@ def _check_outcome(events: list[Event], turn: Turn) -> None:
         _require(error.message.isprintable(), "the error's message is not printable")
     else:
         _require(
-            ending == TurnEnded(turn.status, turn.finish_reason, turn.usage),
+            ending
+            == TurnEnded(turn.status, turn.finish_reason, turn.usage, turn.incomplete_reason),
             "the ending is not the turn's",
         )
         _require(turn.error is None, "a turn that ended has an error")
+    is_incomplete = turn.status is TurnStatus.INCOMPLETE
+    _require(is_incomplete == bool(turn.incomplete_reason), "incomplete_reason is out of place")
     calls = [part for part in turn.parts if isinstance(part, ToolCall)]
     runnable = calls if turn.status is TurnStatus.REQUIRES_ACTION else []
     _require(turn.tool_calls == runnable, "tool_calls does not follow the status")

@@ -2,16 +2,18 @@
 
 from typing import ClassVar
 
-from ... import Refusal, Text, TurnStatus, Usage
+from ... import IncompleteReason, Refusal, Text, TurnStatus, Usage
 from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, load_json_or, on
 from . import _output, _reasoning
 from ._final_output import FinalOutput
 from ._items import Item, ItemKey, Items
 
-_ENDINGS = {
-    "requires_action": TurnStatus.REQUIRES_ACTION,
-    "incomplete": TurnStatus.INCOMPLETE,
-    "cancelled": TurnStatus.CANCELLED,
+_ENDINGS = {"requires_action": TurnStatus.REQUIRES_ACTION, "cancelled": TurnStatus.CANCELLED}
+_INCOMPLETE_REASONS = {
+    "max_output_tokens": IncompleteReason.TOKEN_LIMIT,
+    "max_tokens": IncompleteReason.TOKEN_LIMIT,
+    "length": IncompleteReason.TOKEN_LIMIT,
+    "content_filter": IncompleteReason.CONTENT_FILTER,
 }
 
 
@@ -80,7 +82,8 @@ class ResponsesReader(Reader):
     def ending(self, payload: Fields) -> None:
         builder, response = self.builder, payload.object("response", vital=True)
         self.describe(response)
-        builder.describe(finish_reason=response.object("incomplete_details").string("reason"))
+        reason = response.object("incomplete_details").string("reason")
+        builder.describe(finish_reason=reason)
         status = response.string("status")
         if payload.event not in ("response.completed", "response.done"):
             status = payload.event.removeprefix("response.")
@@ -90,6 +93,8 @@ class ResponsesReader(Reader):
         self.final = response.raw or None
         if status == "failed":
             self.on_error(Fields({"error": response.raw.get("error")}, "error"))
+        elif status == "incomplete":
+            builder.end(_INCOMPLETE_REASONS.get(reason or "", IncompleteReason.OTHER))
         else:
             self.end(_ENDINGS.get(status or "", TurnStatus.COMPLETED))
 

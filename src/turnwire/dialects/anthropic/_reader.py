@@ -1,6 +1,7 @@
 """Anthropic Messages."""
 
 from ... import (
+    IncompleteReason,
     MalformedStream,
     OpaquePart,
     Reasoning,
@@ -13,6 +14,14 @@ from ... import (
 from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, dump_json, load_json_or, on
 
 _NORMAL_STOPS = ("end_turn", "stop_sequence", "tool_use")
+_EARLY_STOPS = {
+    "max_tokens": IncompleteReason.TOKEN_LIMIT,
+    "model_context_window_exceeded": IncompleteReason.TOKEN_LIMIT,
+    "refusal": IncompleteReason.CONTENT_FILTER,
+    "pause_turn": IncompleteReason.PAUSED,
+    "compaction": IncompleteReason.PAUSED,
+    None: IncompleteReason.UNFINISHED,
+}
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {  # The key of the text, and who takes it.
     "text_delta": ("text", (Text,)),
@@ -149,7 +158,7 @@ class AnthropicReader(Reader):
         for draft in self._blocks.values():
             self._use_whole_input(draft)
         if reason not in _NORMAL_STOPS:
-            builder.end(TurnStatus.INCOMPLETE)
+            builder.end(_EARLY_STOPS.get(reason, IncompleteReason.OTHER))
         elif reason == "tool_use" or builder.drafts(ToolCall):
             builder.end(TurnStatus.REQUIRES_ACTION)
         else:

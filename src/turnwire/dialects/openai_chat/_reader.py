@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from ... import (
+    IncompleteReason,
     OpaquePart,
     Reasoning,
     Refusal,
@@ -20,17 +21,21 @@ from ._calls import Calls
 from ._completion import Completion
 from ._extras import Audio, read_executed_tool
 
+_Ending = TurnStatus | IncompleteReason
+
 _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
 _CALL_REASONS = ("tool_calls", "function_call", "tool_use")
 
 # Compatible servers have words of their own. One with none of these stems is a normal stop.
-_ENDINGS = {
+_ENDINGS: dict[str, _Ending] = {
     "error": TurnStatus.FAILED,
     "abort|cancel": TurnStatus.CANCELLED,
-    "length|max_|limit|exceeded|insufficient|pause|timeout|malformed": TurnStatus.INCOMPLETE,
-    "filter|safety|guardrail|sensitive|refusal|recitation": TurnStatus.INCOMPLETE,
-    "blocklist|prohibited": TurnStatus.INCOMPLETE,
+    "length|max_[a-z_]{0,20}token|token_limit|window": IncompleteReason.TOKEN_LIMIT,
+    "filter|safety|guardrail|sensitive|refusal|recitation": IncompleteReason.CONTENT_FILTER,
+    "blocklist|prohibited|spii": IncompleteReason.CONTENT_FILTER,
+    "pause": IncompleteReason.PAUSED,
+    "max_|limit|exceeded|insufficient|timeout|malformed": IncompleteReason.OTHER,
 }
 
 
@@ -43,7 +48,7 @@ class ChatReader(Reader):
         super().__init__(builder)
         self._index = choice
         self._calls = Calls(builder)
-        self._status = TurnStatus.COMPLETED
+        self._status: _Ending = TurnStatus.COMPLETED
         self._executed_tools: dict[int | None, Draft] = {}
         self._completion = Completion(builder)
 
@@ -85,7 +90,7 @@ class ChatReader(Reader):
         is_vouched_for = self._is_usage_last and not self._has_other_choices
         if self.builder.turn.finish_reason is None and not is_vouched_for:
             self.builder.deviate("the stream has no finish_reason")
-            self._status = TurnStatus.INCOMPLETE
+            self._status = IncompleteReason.UNFINISHED
         self._end()
 
     def on_eof(self) -> None:
@@ -272,7 +277,7 @@ def _signatures(message: Fields) -> Iterator[str | None]:
         yield holder.string("signature") or holder.string("data")
 
 
-def _status_of(reason: str) -> TurnStatus:
+def _status_of(reason: str) -> _Ending:
     found = (status for stems, status in _ENDINGS.items() if re.search(stems, reason.lower()))
     return next(found, TurnStatus.COMPLETED)
 

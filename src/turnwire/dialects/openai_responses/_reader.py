@@ -4,7 +4,7 @@ Audio, partial images, shell and patch deltas and compaction progress pass on as
 results come whole in the items.
 """
 
-from ... import OtherAction, Refusal, Text, ToolApproval, ToolUse, TurnStatus
+from ... import IncompleteReason, OtherAction, Refusal, Text, ToolApproval, ToolUse, TurnStatus
 from ...seam import Draft, Fields, JSONObject, TurnBuilder, load_json_or, on
 from .._responses import Item, ResponsesReader, citations_of, content_draft, draft_of
 
@@ -146,7 +146,7 @@ class OpenAIResponsesReader(ResponsesReader):
                 if item.has_final_arguments:
                     self.builder.close(draft_of(self.builder, item))
             if not self._require_client_calls():
-                status = TurnStatus.INCOMPLETE
+                self.builder.end(IncompleteReason.UNFINISHED)
         super().end(status)
 
     def raw(self) -> JSONObject | None:
