@@ -1,14 +1,19 @@
 """Writing frames out by hand, so that a mistake shared by writer and reader cannot hide."""
 
 import os
+import random
 import re
 from pathlib import Path
 
-from turnwire import testing
+from turnwire import dialects, testing
 
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "src")}
-
+DIALECTS = {
+    dialect.__module__.split(".")[2]: dialect()
+    for dialect in (getattr(dialects, name) for name in dialects.__all__)
+}
+"""Every built-in dialect, under its name on the command line."""
 
 frame = testing.frame
 
@@ -18,6 +23,13 @@ def typed(name, /, **fields):
 
 
 DONE = frame(None, "[DONE]")
+
+
+def deltas(count, seed):
+    """Token-sized pieces, of which some need a JSON escape and some are not ASCII."""
+    words = [" the", " of", " order", " shipment", " because", " 42", ",", ".", "ing"]
+    awkward = ["\n", ' "', "\\", "\t", " não", " 日本", " 🚀"]
+    return random.Random(seed).choices(words * 5 + awkward, k=count)
 
 
 def run(dialect, *frames, eof=True, **options):

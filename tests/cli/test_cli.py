@@ -7,9 +7,8 @@ import sys
 import pytest
 
 import turnwire as tw
-from benchmarks.workloads import DIALECTS
 from tests.dialects import responses_frames as responses
-from tests.helpers import DONE, ENVIRONMENT, frame
+from tests.helpers import DIALECTS, DONE, ENVIRONMENT, frame
 from turnwire import testing
 from turnwire.dialects import NiuCore, Nodexa, OpenAIResponses
 

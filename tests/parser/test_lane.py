@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import turnwire as tw
-from benchmarks.workloads import DIALECTS, deltas
-from tests.helpers import DONE, frame, run, typed
+from tests.helpers import DIALECTS, DONE, deltas, frame, run, typed
 from turnwire import testing
 from turnwire.dialects import NiuCore, OpenAIChat, OpenAIResponses
 

@@ -1,15 +1,14 @@
 """Endless input is refused, and what is kept stays small."""
 
 import gc
+import sys
 import tracemalloc
 from itertools import islice, repeat
 
 import pytest
 
 import turnwire as tw
-from benchmarks import memory
-from benchmarks.workloads import DIALECTS
-from tests.helpers import frame, run, typed
+from tests.helpers import DIALECTS, deltas, frame, run, typed
 from turnwire import testing
 from turnwire.dialects import Anthropic, NiuCore, Nodexa
 
@@ -85,15 +84,36 @@ def test_nothing_grows_after_the_ending():
     assert (events, peak < 10_000) == ([], True)
 
 
+def bytes_held(dialect, wires):
+    """What a parser holds after one of these bodies, on average."""
+    bodies = [testing.rechunk(wire) for wire in wires]
+    for chunks in bodies[:20]:
+        testing.read(dialect, chunks)  # Fills the caches that all streams share.
+    tracemalloc.start()
+    try:
+        parsers = [tw.Parser(dialect) for _ in bodies]
+        for parser, chunks in zip(parsers, bodies, strict=True):
+            for chunk in chunks:
+                parser.feed(chunk)
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0] / len(parsers)
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 def test_an_open_stream_holds_at_most_8_kib(dialect):
-    assert memory.open_stream(dialect) <= 8192
+    text, usage = "Just a few words so far", tw.Usage(812, 9, cached_tokens=0)
+    wires = [testing.stream(dialect, text, usage=usage, cut=True, seed=n) for n in range(100)]
+    assert bytes_held(dialect, wires) <= 8192
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 @pytest.mark.parametrize("cut", [True, False])
 def test_a_long_answer_holds_at_most_three_times_its_text(dialect, cut):
-    assert memory.long_answer(dialect, cut=cut, count=4000) <= 3
+    pieces = [piece for piece in deltas(4000, seed=0) if piece.isascii()]
+    held = bytes_held(dialect, [testing.stream(dialect, pieces, cut=cut)])
+    assert held <= 3 * sys.getsizeof("".join(pieces))
 
 
 @pytest.mark.parametrize("value", [b"{},", b'"",', b"0,"])

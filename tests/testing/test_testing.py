@@ -1,7 +1,7 @@
 import pytest
 
 import turnwire as tw
-from benchmarks.workloads import DIALECTS
+from tests.helpers import DIALECTS
 from turnwire import testing
 from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
