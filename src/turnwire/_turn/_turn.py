@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from .._model._actions import Action
 from .._model._errors import TurnError
+from .._model._events import Event
 from .._model._parts import Handover, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from .._model._plain import plain
 from .._model._values import IncompleteReason, JSONObject, Source, Step, TurnStatus, Usage
@@ -181,6 +182,12 @@ class Turn:
     def snapshot(self) -> "Turn":
         """A picklable copy that shares nothing mutable with this turn."""
         return copy.deepcopy(self)
+
+    def to_events(self) -> list[Event]:
+        """The events of a turn that has ended, with no retraction and one delta for each part."""
+        from ._retelling import events_of  # Only now, so that reading does not pay for it.
+
+        return list(events_of(self))
 
     def to_dict(self, *, raw: bool = False) -> JSONObject:
         """Every attribute as plain JSON data, with `raw` fields only if asked."""
