@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 
-from . import dialect_targets, preview_target, sse_targets
+from . import dialect_targets, preview_target, sse_targets, writer_target
 
 TARGETS: dict[str, Callable[[bytes], None]] = {
     "decode": sse_targets.decode,
@@ -13,6 +13,7 @@ TARGETS: dict[str, Callable[[bytes], None]] = {
     "cut": dialect_targets.cut,
     "lane": dialect_targets.lane,
     "preview": preview_target.preview,
+    "relay": writer_target.relay,
 }
 INPUT_SIZE = 600
 

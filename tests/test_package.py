@@ -17,7 +17,7 @@ PACKAGE = ROOT / "src/turnwire"
 EXPORTS = {
     "turnwire": """
         Parser ParserOptions parse Dialect Limits Watchdog Turn TurnBuilder TurnStatus
-        IncompleteReason
+        IncompleteReason Writer
         ArgumentsPreview to_dict Usage Step Source ToolUse
         Event TurnStarted PartStarted PartUpdated PartEnded TextDelta ReasoningDelta RefusalDelta
         ArgumentsDelta Retracted ActionRequired ActionResolved StatusChanged StepsUpdated
@@ -31,6 +31,9 @@ EXPORTS = {
     "turnwire.seam": """
         DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader TurnBuilder
         dump_json excerpt json_nesting load_json_or on""",
+    "turnwire.seam.writing": """
+        CannotExpress HOLE OutgoingPart OutgoingTurn WireWriter
+        frame frame_pattern present quote""",
     "turnwire.testing": "as_async check_guarantees frame read rechunk stream",
     "turnwire.adapters.threads": "EventStream",
     "turnwire.adapters.asyncio": "EventStream",
@@ -41,7 +44,7 @@ LAYERS = [
     "sse",
     "_turn",
     "seam",
-    "_parser",
+    "_parser _writer",
     "__init__",
     "dialects",
     "adapters cli testing __main__",
@@ -91,6 +94,7 @@ def test_a_layer_imports_only_those_above_it():
 
 def test_built_in_dialects_use_only_public_names():
     public = {*EXPORTS["turnwire"].split(), *EXPORTS["turnwire.seam"].split()}
+    public |= {*EXPORTS["turnwire.seam.writing"].split()}
     for path in (PACKAGE / "dialects").rglob("*.py"):
         assert {name for module, name in imports_of(path) if module != "dialects"} <= public, path
 

@@ -1,5 +1,6 @@
 """Read streamed AI answers: SSE bytes go in, typed events and the accumulated turn come out."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._model._actions import (
@@ -121,18 +122,19 @@ __all__ = [
     "Usage",
     "UsageUpdated",
     "Watchdog",
+    "Writer",
     "parse",
     "to_dict",
 ]
 
 if TYPE_CHECKING:
     from ._util._preview import ArgumentsPreview
+    from ._writer._writer import Writer
 else:
+    _OPT_IN = {"ArgumentsPreview": "._util._preview", "Writer": "._writer._writer"}
 
     def __getattr__(name: str) -> type:
-        """The preview is opt-in, so only those who name it pay for compiling its patterns."""
-        if name != "ArgumentsPreview":
+        """Reading needs neither of these, so only those who name one pay for importing it."""
+        if name not in _OPT_IN:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from ._util._preview import ArgumentsPreview
-
-        return ArgumentsPreview
+        return getattr(import_module(_OPT_IN[name], __name__), name)

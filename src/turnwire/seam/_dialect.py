@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from .._model._errors import Advice
 from .._turn._builder import TurnBuilder
 from ._reader import Reader
+
+if TYPE_CHECKING:
+    from .writing import OutgoingTurn, WireWriter
 
 
 class Lane:
@@ -46,6 +49,10 @@ class Dialect(ABC):
     @abstractmethod
     def reader(self, builder: TurnBuilder) -> Reader:
         """A new reader, for one stream."""
+
+    def writer(self, turn: "OutgoingTurn") -> "WireWriter":
+        """A new writer, for one stream. A dialect that is only read leaves this out."""
+        raise TypeError(f"{type(self).__name__} has no writer: it does not define writer()")
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())

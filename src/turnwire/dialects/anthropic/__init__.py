@@ -1,7 +1,12 @@
 """Anthropic Messages."""
 
+from typing import TYPE_CHECKING
+
 from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
 from ._reader import AnthropicReader
+
+if TYPE_CHECKING:
+    from ...seam.writing import OutgoingTurn, WireWriter
 
 
 class Anthropic(Dialect):
@@ -12,3 +17,8 @@ class Anthropic(Dialect):
 
     def reader(self, builder: TurnBuilder) -> Reader:
         return AnthropicReader(builder)
+
+    def writer(self, turn: "OutgoingTurn") -> "WireWriter":
+        from ._writer import AnthropicWriter  # Only now, so that reading does not pay for it.
+
+        return AnthropicWriter(turn)

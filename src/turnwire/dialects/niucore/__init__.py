@@ -1,8 +1,13 @@
 """NiuCore."""
 
+from typing import TYPE_CHECKING
+
 from ... import Advice
 from ...seam import Dialect, Lane, Reader, TurnBuilder
 from ._reader import NiuCoreReader
+
+if TYPE_CHECKING:
+    from ...seam.writing import OutgoingTurn, WireWriter
 
 
 class NiuCore(Dialect):
@@ -14,3 +19,8 @@ class NiuCore(Dialect):
 
     def reader(self, builder: TurnBuilder) -> Reader:
         return NiuCoreReader(builder)
+
+    def writer(self, turn: "OutgoingTurn") -> "WireWriter":
+        from ._writer import NiuCoreWriter  # Only now, so that reading does not pay for it.
+
+        return NiuCoreWriter(turn)

@@ -1,7 +1,12 @@
 """Nodexa: a relative of OpenAI Responses."""
 
+from typing import TYPE_CHECKING
+
 from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
 from ._reader import NodexaReader
+
+if TYPE_CHECKING:
+    from ...seam.writing import OutgoingTurn, WireWriter
 
 
 class Nodexa(Dialect):
@@ -13,3 +18,8 @@ class Nodexa(Dialect):
 
     def reader(self, builder: TurnBuilder) -> Reader:
         return NodexaReader(builder)
+
+    def writer(self, turn: "OutgoingTurn") -> "WireWriter":
+        from ._writer import NodexaWriter  # Only now, so that reading does not pay for it.
+
+        return NodexaWriter(turn)

@@ -1,7 +1,12 @@
 """OpenAI Chat Completions, and the many servers that imitate it."""
 
+from typing import TYPE_CHECKING
+
 from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
 from ._reader import ChatReader
+
+if TYPE_CHECKING:
+    from ...seam.writing import OutgoingTurn, WireWriter
 
 
 class OpenAIChat(Dialect):
@@ -30,3 +35,8 @@ class OpenAIChat(Dialect):
 
     def reader(self, builder: TurnBuilder) -> Reader:
         return ChatReader(builder, self.choice)
+
+    def writer(self, turn: "OutgoingTurn") -> "WireWriter":
+        from ._writer import ChatWriter  # Only now, so that reading does not pay for it.
+
+        return ChatWriter(turn, self.choice)

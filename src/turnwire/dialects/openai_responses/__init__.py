@@ -1,7 +1,12 @@
 """OpenAI Responses."""
 
+from typing import TYPE_CHECKING
+
 from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
 from ._reader import OpenAIResponsesReader
+
+if TYPE_CHECKING:
+    from ...seam.writing import OutgoingTurn, WireWriter
 
 
 class OpenAIResponses(Dialect):
@@ -12,3 +17,8 @@ class OpenAIResponses(Dialect):
 
     def reader(self, builder: TurnBuilder) -> Reader:
         return OpenAIResponsesReader(builder)
+
+    def writer(self, turn: "OutgoingTurn") -> "WireWriter":
+        from ._writer import OpenAIResponsesWriter  # Only now, so that reading does not pay for it.
+
+        return OpenAIResponsesWriter(turn)

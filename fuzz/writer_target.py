@@ -1,0 +1,185 @@
+"""The writer, in every pair of dialects."""
+
+import json
+from dataclasses import replace
+
+import turnwire as tw
+from turnwire import testing
+from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+
+from .choices import Choices
+from .streams import DIALECTS, damage, frames_of, valid_stream, wire_of
+
+_NORMAL = ("completed", "requires_action")
+_COMMON_REASONS = ("token_limit", "content_filter", "paused")
+# The statuses and reasons for which each dialect has a word.
+_ENDINGS = {
+    NiuCore: ("completed", "cancelled"),
+    Nodexa: _NORMAL,
+    OpenAIResponses: (*_NORMAL, "cancelled", "incomplete"),
+    OpenAIChat: (*_NORMAL, *_COMMON_REASONS),
+    Anthropic: (*_NORMAL, *_COMMON_REASONS),
+}
+_COUNTS = ("input", "output", "total", "cached", "cache_write", "reasoning")
+
+
+def relay(data: bytes) -> None:
+    """What was written reads back the same under `strict`, or ends in an error that has a cause."""
+    choose = Choices(data)
+    source, target = choose.pick(DIALECTS), choose.pick(DIALECTS)
+    check_pair(choose, source, target)
+
+
+def check_pair(choose: Choices, source: tw.Dialect, target: tw.Dialect) -> None:
+    """A made-up turn is written in `source`, and what is read of that in `target`."""
+    if choose.one_in(3):
+        frames = frames_of(valid_stream(choose, source, most=3)[0])
+        for _ in range(choose.below(6)):
+            damage(choose, source, frames)
+        wire = wire_of(frames)
+    else:
+        wire = check_written(*made_up_turn(choose), source)[0]
+    events, turn = testing.read(source, wire)
+    check_written(turn.to_events() if choose.one_in(4) else events, turn, target)
+
+
+def made_up_turn(choose: Choices) -> tuple[list[tw.Event], tw.Turn]:
+    """Parts that overlap, late names, retractions, actions and every ending."""
+    builder = tw.TurnBuilder()
+    builder.start(id=_name(choose) if choose.one_in(2) else None, model=_name(choose))
+    arguments = {}  # What each open call has still to get.
+    for number in range(choose.below(24)):
+        drafts = [draft for draft in builder.drafts() if draft.is_open]
+        draft = choose.pick(drafts) if drafts else None
+        step = choose.below(32)
+        if draft is None or step < 8:
+            draft = builder.open(_part(choose, number))
+            if draft.kind in (tw.ToolCall, tw.ServerToolCall):
+                arguments[draft] = choose.split(json.dumps({"v": choose.json(1)}))[::-1]
+        elif step < 22 and arguments.get(draft):
+            builder.append(draft, arguments[draft].pop())
+        elif step < 22 and draft.kind in (tw.Text, tw.Reasoning, tw.Refusal):
+            builder.append(draft, choose.text())
+        elif step < 29:
+            _complete(builder, draft, arguments)
+            builder.close(draft)
+        elif step == 29:
+            builder.retract([each for each in builder.drafts() if choose.one_in(2)], "replaced")
+        else:
+            _report(choose, builder)
+    if choose.one_in(2):
+        builder.usage(tw.Usage(9, 4, cached_tokens=choose.pick([None, 0, 2]), reasoning_tokens=1))
+    ending = choose.below(12)
+    if ending < 10:
+        for draft in builder.drafts():
+            _complete(builder, draft, arguments)
+    if ending < 7:
+        builder.end()
+    elif ending == 7:
+        builder.end(tw.TurnStatus.CANCELLED)
+    elif ending == 11:
+        builder.fail(choose.pick([tw.ServerError, tw.TruncatedStream])(choose.text()))
+    else:
+        builder.end(choose.pick(list(tw.IncompleteReason)))
+    return builder.events, builder.turn
+
+
+def check_written(
+    events: list[tw.Event], turn: tw.Turn, dialect: tw.Dialect
+) -> tuple[bytes, tw.Writer, tw.Turn]:
+    """Write the events of `turn`, check what reads back, and return that too."""
+    writer = tw.Writer(dialect, turn)
+    wire = b"".join(map(writer.write, events))
+    assert len(wire.decode().splitlines()) == wire.count(b"\n"), "a text holds a line end"
+    _, back = testing.read(dialect, wire, strict=True)
+    if writer.error is not None:
+        assert _has_cause_to_refuse(events, turn, dialect), writer.error
+        assert (back.status, back.error.message) == ("failed", writer.error.message)
+        return wire, writer, back
+    assert back.status == ("failed" if turn.error else turn.status), (back.status, back.error)
+    assert back.text == turn.text
+    assert back.reasoning == ("" if isinstance(dialect, NiuCore) else turn.reasoning)
+    assert back.refusal == turn.refusal or "refusal" in writer.omitted
+    assert len(back.tool_calls) == len(turn.tool_calls)
+    for call, wanted in zip(back.tool_calls, turn.tool_calls, strict=True):
+        assert call.id
+        assert call == replace(wanted, id=wanted.id or call.id, namespace=call.namespace)
+        assert call.namespace == wanted.namespace or "namespace" in writer.omitted
+    if turn.error is None or not isinstance(dialect, NiuCore | Nodexa | OpenAIResponses):
+        for name in (f"{count}_tokens" for count in _COUNTS):
+            is_same = getattr(back.usage, name, None) == getattr(turn.usage, name, None)
+            assert is_same or name in writer.omitted, name
+    if (
+        turn.incomplete_reason
+        in _COMMON_REASONS[: 2 if isinstance(dialect, OpenAIResponses) else 3]
+    ):
+        assert back.incomplete_reason == turn.incomplete_reason
+    return wire, writer, back
+
+
+def _has_cause_to_refuse(events: list[tw.Event], turn: tw.Turn, dialect: tw.Dialect) -> bool:
+    kinds = set(map(type, events))
+    if tw.Retracted in kinds and not isinstance(dialect, NiuCore | Nodexa):
+        return True
+    if turn.actions or _renames_a_call(events):
+        return True
+    if any(call.freeform for call in turn.tool_calls) and isinstance(dialect, Nodexa | Anthropic):
+        return True
+    endings = _ENDINGS[type(dialect)]
+    return not (turn.error or turn.status in endings or turn.incomplete_reason in endings)
+
+
+def _renames_a_call(events: list[tw.Event]) -> bool:
+    names = {}
+    for event in events:
+        if isinstance(call := getattr(event, "part", None), tw.ToolCall):
+            is_sent = (call.id and call.name) or isinstance(event, tw.PartEnded)
+            if event.index in names and names[event.index] != (call.id, call.name):
+                return True
+            if is_sent:
+                names[event.index] = call.id, call.name
+    return False
+
+
+def _name(choose: Choices) -> str:
+    return "n" + choose.text(2).encode("utf-8", "replace").decode()
+
+
+def _part(choose: Choices, number: int) -> tw.Part:
+    part_id = f"{number}{_name(choose)}"
+    match choose.below(12):
+        case 0 | 1:
+            return tw.Reasoning()
+        case 2 | 3:
+            return tw.ToolCall(choose.pick([part_id, None]), _name(choose))
+        case 4:
+            return tw.ToolCall(freeform=choose.one_in(4))
+        case 5:
+            return tw.ServerToolCall(choose.pick(["mcp", "web_search", "other"]), part_id, "f")
+        case 6:
+            return choose.pick([tw.Refusal(), tw.Handover("a", "b"), tw.OpaquePart("x")])
+    return tw.Text()
+
+
+def _complete(builder: tw.TurnBuilder, draft, arguments: dict) -> None:
+    if draft.is_open and draft in arguments:
+        builder.append(draft, "".join(reversed(arguments.pop(draft))))
+        if not draft.part.name:
+            builder.update(draft, id=f"late{draft.index}", name="late")
+
+
+def _report(choose: Choices, builder: tw.TurnBuilder) -> None:
+    match choose.below(5):
+        case 0:
+            builder.heartbeat(comment=choose.text())
+        case 1:
+            builder.steps([tw.Step(label=choose.text())])
+        case 2:
+            builder.status(tw.StatusChanged(choose.pick(["generating", "regenerating"])))
+        case 3:
+            builder.unknown(choose.text(), choose.json())
+        case 4:
+            approval = tw.ToolApproval(id="a", tools=(tw.ToolUse("a", "f", "s", {}),))
+            builder.require(
+                choose.pick([approval, tw.OAuthRequired(id="p"), tw.Elicitation(id="e")])
+            )

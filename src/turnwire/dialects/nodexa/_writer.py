@@ -1,0 +1,270 @@
+"""Writing Nodexa's stream."""
+
+from ... import (
+    Action,
+    Handover,
+    OAuthRequired,
+    OpaquePart,
+    Part,
+    Reasoning,
+    Retracted,
+    ServerError,
+    ServerToolCall,
+    StatusChanged,
+    Text,
+    ToolCall,
+    TurnEnded,
+    TurnStatus,
+)
+from ...seam import DONE, JSONObject
+from ...seam.writing import (
+    HOLE,
+    CannotExpress,
+    OutgoingPart,
+    OutgoingTurn,
+    frame,
+    frame_pattern,
+    present,
+    quote,
+)
+from .._responses._writer import ResponsesWriter, status_of
+
+_DELTAS = {
+    kind: frame_pattern(name, {"type": name, "delta": HOLE})
+    for kind, name in [
+        (Text, "response.output_text.delta"),
+        (Reasoning, "response.reasoning_summary_text.delta"),
+        (ToolCall, "response.function_call_arguments.delta"),
+    ]
+}
+"""The model's own output, which `regenerating` voids."""
+_REGENERATING = StatusChanged("regenerating", "Regenerating the response")
+_EMPTY_MESSAGE = {"type": "message", "role": "assistant", "content": []}
+
+
+class NodexaWriter(ResponsesWriter):
+    # Deltas name no item, so they can only belong to the one open part of their kind.
+    one_at_a_time = (Text, Reasoning, ToolCall)
+    names_calls_first = False
+
+    def __init__(self, turn: OutgoingTurn) -> None:
+        super().__init__(turn)
+        self._output: dict[OutgoingPart | int, JSONObject] = {}  # An action's key is its place.
+        self._output_indexes: dict[OutgoingPart, int] = {}
+        self._calls_by_id: dict[str, OutgoingPart] = {}
+        self._search_steps: dict[OutgoingPart, str] = {}
+        self._regenerating: StatusChanged | None = None
+        self._has_model_output = False
+
+    def accepts(self, part: Part) -> bool:
+        match part:
+            case ToolCall():
+                return not part.freeform
+            case ServerToolCall():
+                return part.kind in ("mcp", "web_search")
+            case OpaquePart():
+                return bool(part.raw)
+        return isinstance(part, Text | Reasoning | Handover)
+
+    def start(self) -> bytes:
+        response = {"id": self.response_id(), "status": "in_progress"}
+        return _event("response.created", response=response)
+
+    def status(self, event: StatusChanged) -> bytes:
+        if event.code == "regenerating" and self._has_model_output:
+            self._regenerating = event  # On the wire it is the retraction, so it waits for that.
+            return b""
+        return _status_event(event)
+
+    def open(self, out: OutgoingPart) -> bytes:
+        out.pattern = _DELTAS.get(out.kind, b"")
+        self._has_model_output |= out.kind in _DELTAS
+        if out.kind is Reasoning:
+            return b""
+        if _is_search(out):
+            return self.progress(out)
+        self._output_indexes[out] = len(self._output)
+        self._output[out] = {}
+        if out.kind is Text:
+            return _event("response.output_item.added", item=_EMPTY_MESSAGE)
+        if out.kind is ToolCall:
+            return self._items_if_id_is_taken(out)
+        if out.kind is not ServerToolCall:
+            return self._item_event("added", out, self._item(out))
+        item = self._item(out) | {"status": "in_progress", "error": None}
+        return self._item_event("added", out, item) + self._mcp_event("in_progress", out)
+
+    def delta(self, out: OutgoingPart, text: str) -> bytes:
+        return out.pattern and out.pattern % quote(text)
+
+    def progress(self, out: OutgoingPart) -> bytes:
+        """An MCP call's outcome waits for its end, where `output_item.done` can follow it."""
+        if not _is_search(out):
+            return b""
+        search, frames = out.part, b""
+        if out not in self._search_steps:
+            frames += self._search_event("in_progress", out)
+        if search.query and self._search_steps[out] == "in_progress":
+            frames += self._search_event("searching", out, query=search.query)
+        return frames
+
+    def finish(self, out: OutgoingPart) -> bytes:
+        part = out.part
+        if out.kind is Reasoning:
+            return b""
+        if _is_search(out):
+            frames = self.progress(out)
+            if status_of(out) != "completed":
+                return frames + self.turn.omit("status")  # A search has no event for a failure.
+            count = present(results_count=part.results_count)
+            return frames + self._search_event("completed", out, **count)
+        item = self._output[out] = self._item(out)
+        if out.kind is ToolCall:
+            self._calls_by_id[item["call_id"]] = out
+            call = {key: item[key] for key in ("name", "call_id", "arguments")}
+            return _event("response.function_call_arguments.done", **call) if part.complete else b""
+        has_outcome = out.kind is ServerToolCall and item["status"] in ("completed", "failed")
+        outcome = self._mcp_event(item["status"], out) if has_outcome else b""
+        return outcome + self._item_event("done", out, item)
+
+    def retract(self, void: list[OutgoingPart], event: Retracted) -> bytes:
+        for out in void:
+            self._output.pop(out, None)
+            if out.kind not in _DELTAS:  # It really happened, and the wire cannot take it back.
+                self.turn.omit("retractions")
+        if not self._regenerating and not any(out.kind in _DELTAS for out in void):
+            return b""
+        frames = [_status_event(self._regenerating or _REGENERATING)]
+        self._regenerating, self._has_model_output = None, False
+        self._calls_by_id.clear()
+        for out in self.turn.parts.values():
+            if out.kind in _DELTAS:  # `regenerating` voids those that stand too.
+                frames += self.open(out), self.delta(out, out.text) if out.text else b""
+                frames.append(self.finish(out) if out.is_closed else b"")
+        return b"".join(frames)
+
+    def action(self, action: Action) -> bytes:
+        if not isinstance(action, OAuthRequired):
+            return super().action(action)
+        item = self._output[-1 - len(self._output)] = action.raw | {
+            "type": "oauth_required",
+            "plugin_id": action.plugin_id or action.id,
+            "plugin_name": action.plugin_name,
+            "provider_id": action.provider_id,
+            "required_scopes": list(action.required_scopes),
+            "auth_url": action.auth_url,
+        }
+        return _event("response.output_item.added", item=item)
+
+    def end(self, event: TurnEnded) -> bytes:
+        if event.status not in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION):
+            raise CannotExpress.ending(event)
+        turn, frames = self.turn, self.finish_running_calls()
+        if self._regenerating:  # No retraction followed it.
+            turn.omit("status")
+        parts = turn.parts.values()
+        has_calls = any(out.kind is ToolCall for out in parts)
+        response = {
+            "id": self.response_id(),
+            "object": "response",
+            "status": "requires_action" if has_calls else "completed",
+            "model": turn.model or "",
+            "output_text": "".join([out.text for out in parts if out.kind is Text]),
+            "output": [
+                item
+                for key, item in self._output.items()
+                if isinstance(key, int) or key.index in turn.parts
+            ],
+            **present(usage=self.usage()),
+            "created_at": turn.created_at,
+        }
+        frames += _event("response.completed", response=response)
+        return frames + f"data: {DONE}\n\n".encode()
+
+    def fail(self, error: ServerError) -> bytes:
+        if self.turn.usage:
+            self.turn.omit("usage")
+        body = {"type": error.type or "server_error", "code": error.code, "message": error.message}
+        return _event("response.error", error=body)
+
+    def _items_if_id_is_taken(self, out: OutgoingPart) -> bytes:
+        """A call needs no item events. But only those can tell two calls with one id apart."""
+        earlier = self._calls_by_id.get(out.part.id)
+        if earlier is None:
+            return b""
+        done = self._item_event("done", earlier, self._item(earlier))
+        return done + self._item_event("added", out, self._item(out) | {"arguments": ""})
+
+    def _item(self, out: OutgoingPart) -> JSONObject:
+        part = out.part
+        match part:
+            case Text():
+                content = [{"type": "output_text", "text": out.text}]
+                status = {} if part.complete else {"status": "incomplete"}
+                return _EMPTY_MESSAGE | {"content": content} | status
+            case ToolCall():
+                call = {"name": part.name, "call_id": self.call_id(out), "arguments": out.text}
+                return {"type": "function_call", "id": self.turn.new_id("fc_", out.index)} | call
+            case ServerToolCall():
+                return self._mcp_item(out)
+            case Handover():
+                ends = {
+                    "from_specialist": part.from_specialist,
+                    "to_specialist": part.to_specialist,
+                }
+                return part.raw | {"type": "handover"} | ends | {"reason": part.reason}
+        return dict(part.raw)
+
+    def _mcp_item(self, out: OutgoingPart) -> JSONObject:
+        call: ServerToolCall = out.part
+        return call.raw | {
+            "type": "mcp_call",
+            "id": self._server_call_id(out),
+            "status": status_of(out),
+            "server_label": call.server_label or call.specialist_name or "assistant",
+            **present(specialist_id=call.specialist_id, specialist_name=call.specialist_name),
+            "name": call.name,
+            "arguments": out.text or call.raw.get("arguments", ""),
+            "output": None,  # Never sent, since it can hold a secret.
+            "error": call.error,
+        }
+
+    def _server_call_id(self, out: OutgoingPart) -> str:
+        return out.part.id or self.turn.new_id("ws_" if _is_search(out) else "mcp_", out.index)
+
+    def _item_event(self, step: str, out: OutgoingPart, item: JSONObject) -> bytes:
+        place = {"output_index": self._output_indexes[out]} if "id" in item else {}
+        return _event(f"response.output_item.{step}", **place, item=item)
+
+    def _mcp_event(self, step: str, out: OutgoingPart) -> bytes:
+        place = {"item_id": self._server_call_id(out), "output_index": self._output_indexes[out]}
+        error = {"error": out.part.error} if step == "failed" else {}
+        return _event(f"response.mcp_call.{step}", **place, **error)
+
+    def _search_event(self, step: str, out: OutgoingPart, **fields: object) -> bytes:
+        self._search_steps[out] = step
+        call_id = self._server_call_id(out)
+        return _event(f"response.web_search_call.{step}", call_id=call_id, **fields)
+
+
+def _event(name: str, /, **fields: object) -> bytes:
+    return frame(name, {"type": name, **fields})
+
+
+def _is_search(out: OutgoingPart) -> bool:
+    return out.kind is ServerToolCall and out.part.kind == "web_search"
+
+
+def _status_event(event: StatusChanged) -> bytes:
+    metadata = present(
+        tools=list(event.tools) or None,
+        toolName=event.tool_name,
+        callId=event.call_id,
+        arguments=event.arguments,
+        specialistId=event.specialist_id,
+        specialistName=event.specialist_name,
+        outcome=event.outcome,
+        error=event.error,
+    )
+    details = present(metadata=metadata | event.metadata)
+    return _event("response.status", code=event.code, message=event.message, **details)
