@@ -84,3 +84,52 @@ def test_rechunk():
     assert b"".join(testing.rechunk(wire * 999, "random")) == wire * 999
     with pytest.raises(ValueError, match="by must be"):
         testing.rechunk(wire, 0)
+
+
+FAILOVER = [
+    tw.TurnStarted(),
+    tw.Heartbeat(),
+    tw.PartStarted(0, tw.Text("First")),
+    tw.Retracted((0,), "", "replaced"),
+    tw.PartStarted(1, tw.Text("Second")),
+    tw.PartEnded(1, tw.Text(complete=True)),
+    tw.TurnEnded(tw.TurnStatus.COMPLETED),
+]
+
+
+@pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
+def test_a_list_of_events_scripts_any_scenario(dialect):
+    wire = testing.stream(dialect, FAILOVER, crlf=True, spaced=True)
+    turn = testing.check_guarantees(dialect, wire, strict=True)
+    can_retract = isinstance(dialect, NiuCore | Nodexa)
+    assert (turn.status, turn.text) == (
+        ("completed", "Second") if can_retract else ("failed", "First")
+    )
+    assert wire == testing.stream(dialect, FAILOVER, crlf=True, spaced=True)
+
+
+def test_a_list_of_events_can_be_cut_but_takes_no_other_content():
+    _, turn = testing.read(NiuCore(), testing.stream(NiuCore(), FAILOVER, cut=True))
+    assert (turn.status, turn.text) == ("interrupted", "Second")
+    with pytest.raises(TypeError, match="whole turn"):
+        testing.stream(NiuCore(), FAILOVER, usage=tw.Usage(1, 1))
+
+
+@pytest.mark.parametrize("dialect", [Nodexa(), OpenAIResponses(), OpenAIChat(), Anthropic()])
+def test_a_cut_stream_is_interrupted_even_after_whole_calls_and_usage(dialect):
+    calls = [tw.ToolCall(name="f", arguments="{}")]
+    wire = testing.stream(dialect, "Hi", tool_calls=calls, usage=tw.Usage(3, 2), cut=True)
+    assert testing.read(dialect, wire)[1].status == "interrupted"
+
+
+@pytest.mark.parametrize(
+    ("dialect", "habits"),
+    [
+        (OpenAIChat(), [b'"system_fingerprint":"fp_', b'"usage":null,"obfuscation":"']),
+        (OpenAIResponses(), [b'"obfuscation":"', b'"truncation":"disabled"', b"output_text.done"]),
+        (Anthropic(), [b"  }\n", b"event: ping", b'"output_tokens":1}', b"signature_delta"]),
+    ],
+)
+def test_streams_have_the_habits_of_real_servers(dialect, habits):
+    wire = testing.stream(dialect, "One two", reasoning="Hm", usage=tw.Usage(3, 2))
+    assert [habit for habit in habits if habit not in wire] == []

@@ -1,37 +1,59 @@
 """A made-up NiuCore turn with steps, an approval and a provider failover."""
 
-import json
+import re
 import time
 from collections.abc import Iterator
 
-from .. import sse
-from ..seam import JSONObject
+from .. import (
+    ActionRequired,
+    Event,
+    Heartbeat,
+    PartEnded,
+    PartStarted,
+    Retracted,
+    Step,
+    StepsUpdated,
+    Text,
+    TextDelta,
+    ToolApproval,
+    ToolUse,
+    TurnEnded,
+    TurnStarted,
+    TurnStatus,
+    Usage,
+)
+from ..dialects import NiuCore
 
 _DRAFT = "I have booked the room for"
 _ANSWER = "Room Aurora is booked for Tuesday at 10:00, and the invitation is on its way."
 
 
 def chunks(*, paced: bool) -> Iterator[bytes]:
-    for event, payload in _frames():
-        if paced:
-            time.sleep(0.04 if event == "message.delta" else 0.4)
-        yield sse.encode(sse.Message(event, json.dumps(payload)))
+    from .. import Writer  # Only now, so that reading a stream does not pay for it.
+
+    writer = Writer(NiuCore())
+    for event in _events():
+        if chunk := writer.write(event):
+            if paced:
+                time.sleep(0.04 if isinstance(event, TextDelta) else 0.4)
+            yield chunk
 
 
-def _frames() -> Iterator[tuple[str, JSONObject]]:
-    search = {"key": "find_room", "label": "Looking for a free room"}
-    booking = {"tool_use_id": "tu_1", "name": "calendar_book", "server": "calendar"}
-    approval = {"kind": "tool_approval", "action_id": "act_1", "payload": {"tools": [booking]}}
-    usage = {"prompt_tokens": 412, "completion_tokens": 24, "model": "demo"}
+def _events() -> Iterator[Event]:
+    yield TurnStarted("1", model="demo", conversation_id="demo", request_id="demo-1")
+    for status in ("running", "completed"):
+        yield StepsUpdated((Step("find_room", "Looking for a free room", status=status),))
+    booking = ToolUse("tu_1", "calendar_book", "calendar")
+    yield ActionRequired(ToolApproval(id="act_1", tools=(booking,)))
+    yield Heartbeat(1.0)
+    yield from _word_by_word(0, _DRAFT)
+    yield Retracted((0,), "", "replaced")
+    yield from _word_by_word(1, _ANSWER)
+    yield PartEnded(1, Text(_ANSWER, complete=True))
+    yield TurnEnded(TurnStatus.COMPLETED, usage=Usage(412, 24))
 
-    yield "message.start", {"chat_id": "demo", "message_id": 1, "request_id": "demo-1"}
-    yield "message.step", {"steps": [search | {"status": "running"}]}
-    yield "message.step", {"steps": [search | {"status": "completed"}]}
-    yield "message.action_required", approval
-    yield "ping", {"ts": 1.0}
-    for text, is_failover in ((_DRAFT, False), (_ANSWER, True)):
-        first, *others = text.split()
-        yield "message.delta", {"text": first, "replace": is_failover}
-        for word in others:
-            yield "message.delta", {"text": f" {word}", "replace": False}
-    yield "message.completed", {"id": 1, "role": "assistant", "content": _ANSWER, "usage": usage}
+
+def _word_by_word(index: int, text: str) -> Iterator[Event]:
+    yield PartStarted(index, Text())
+    for word in re.findall(r" ?\S+", text):
+        yield TextDelta(index, word)

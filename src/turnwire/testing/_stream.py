@@ -2,26 +2,33 @@
 
 import json
 import random
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import Any
 
-from .. import Action, ServerError, ToolCall, Usage, sse
-from .._util._json import dump
-from ..dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
-from ..seam import Dialect
-from ._anthropic import write_anthropic
-from ._chat import write_openai_chat
-from ._niucore import write_niucore
-from ._responses import write_nodexa, write_openai_responses
-from ._script import Frames, Script, tokens
+from .. import (
+    Action,
+    ActionRequired,
+    Event,
+    PartEnded,
+    ServerError,
+    Text,
+    ToolCall,
+    Turn,
+    TurnBuilder,
+    TurnEnded,
+    TurnFailed,
+    TurnStarted,
+    TurnStatus,
+    Usage,
+    Writer,
+    sse,
+)
+from ..seam import Dialect, dump_json
+from . import _habits
+from ._script import part_events, tokens
 
-_WRITERS: dict[type[Dialect], Callable[[Script], Frames]] = {
-    NiuCore: write_niucore,
-    Nodexa: write_nodexa,
-    OpenAIResponses: write_openai_responses,
-    OpenAIChat: write_openai_chat,
-    Anthropic: write_anthropic,
-}
+_CREATED_AT = datetime.fromtimestamp(1_790_000_000, UTC)
 
 
 def frame(event: str | None, payload: object) -> bytes:
@@ -34,7 +41,7 @@ def frame(event: str | None, payload: object) -> bytes:
 
 def stream(
     dialect: Dialect,
-    text: str | Sequence[str] = "",
+    text: str | Sequence[str] | Sequence[Event] = "",
     *,
     reasoning: str | Sequence[str] = "",
     tool_calls: Sequence[ToolCall] = (),
@@ -46,25 +53,86 @@ def stream(
     spaced: bool = False,
     seed: int = 0,
 ) -> bytes:
-    """The body that a server of a built-in dialect would send for this turn.
+    """The body that a server of this dialect would send for a turn.
 
     A string is cut into token-sized deltas; a list gives the deltas themselves. `error` takes the
     place of the ending, and `cut` leaves the ending out. `spaced` writes JSON as Python does by
     default, with spaces and ASCII escapes. `seed` decides the ids and padding. Raises `ValueError`
     for what the dialect cannot express.
-    """
-    write = next((write for kind, write in _WRITERS.items() if isinstance(dialect, kind)), None)
-    if write is None:
-        raise TypeError(f"stream() takes an instance of a built-in dialect, not {dialect!r}")
-    rng = random.Random(seed)
-    calls = [replace(call, id=call.id or f"call_{n}") for n, call in enumerate(tool_calls, 1)]
-    script = Script(tokens(text), tokens(reasoning), calls, actions, usage, error, cut, rng)
 
-    frames = []
-    for event, payload in write(script):
-        data = payload if isinstance(payload, str) else (json.dumps if spaced else dump)(payload)
-        if dialect.lane and dialect.lane.padded:
-            data = data[:-1] + " " * rng.randrange(16) + "}"
-        frames.append(frame(event, data))
-    wire = b"".join(frames)
+    In place of `text`, a list of events is the whole turn, written as a `Writer` writes it.
+    """
+    rng = random.Random(seed)
+    pieces: list[Any] = tokens(text) if isinstance(text, str) else list(text)
+    if all(isinstance(piece, str) for piece in pieces):
+        writer = Writer(dialect, _facts(dialect, rng, usage, model="test-model-2"))
+        parts = part_events(tokens(reasoning), _habits.signature(dialect, rng), pieces, tool_calls)
+        wire = _write_described(dialect, writer, list(parts), actions, usage, error, cut)
+    elif reasoning or tool_calls or actions or usage or error:
+        raise TypeError("a list of events is the whole turn, so it takes no other content")
+    else:
+        writer = Writer(dialect, _facts(dialect, rng, None, model=None))
+        is_cut = cut and isinstance(pieces[-1], TurnEnded | TurnFailed)
+        wire = b"".join(map(writer.write, pieces[:-1] if is_cut else pieces))
+    wire = b"".join(_restyled(dialect, wire, rng, spaced))
     return wire.replace(b"\n", b"\r\n") if crlf else wire
+
+
+def _facts(dialect: Dialect, rng: random.Random, usage: Usage | None, model: str | None) -> Turn:
+    """What a server knows of its turn before the first event."""
+    builder = TurnBuilder()
+    provider = "TEST" if model else None
+    turn_id = _habits.turn_id(dialect, rng)
+    builder.start(id=turn_id, model=model, provider=provider, created_at=_CREATED_AT)
+    if usage:
+        builder.usage(usage)
+    return builder.turn
+
+
+def _write_described(
+    dialect: Dialect,
+    writer: Writer,
+    parts: list[Event],
+    actions: Sequence[Action],
+    usage: Usage | None,
+    error: ServerError | None,
+    cut: bool,
+) -> bytes:
+    events: list[Event] = [TurnStarted(), *map(ActionRequired, actions), *parts]
+    last = events[-1]
+    if (cut or error) and isinstance(last, PartEnded) and isinstance(last.part, Text):
+        events.pop()
+    if error:
+        events.append(TurnFailed(TurnStatus.FAILED, error))
+    elif not cut:
+        events.append(TurnEnded(TurnStatus.COMPLETED, usage=usage))
+    wire = b"".join(map(writer.write, events))
+    for kind in ("reasoning", "tool_calls"):
+        if kind in writer.omitted:
+            raise ValueError(f"{type(dialect).__name__} cannot express the {kind} given")
+    if writer.error:
+        raise ValueError(writer.error.message)
+    return wire
+
+
+def _restyled(dialect: Dialect, wire: bytes, rng: random.Random, spaced: bool) -> Iterable[bytes]:
+    items = sse.Decoder(max_event_size=len(wire)).feed(wire)
+    frames = (
+        ("", item) if isinstance(item, sse.Comment) else (item.event, _parsed(item.data))
+        for item in items
+    )
+    for event, payload in _habits.with_habits(dialect, frames, rng):
+        if isinstance(payload, sse.Comment):
+            yield sse.encode(payload)
+        elif isinstance(payload, str):
+            yield frame(event, payload)
+        else:
+            data = json.dumps(payload) if spaced else dump_json(payload)
+            if dialect.lane and dialect.lane.padded:
+                data = data[:-1] + " " * rng.randrange(16) + "}"
+            yield frame(event, data)
+
+
+def _parsed(data: str) -> Any:
+    """An object, with half surrogate pairs as they were sent. Any other data stays text."""
+    return json.loads(data) if data.startswith("{") else data
