@@ -7,9 +7,9 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from . import chart, interfaces, memory, parity, scaling, speed
+from . import chart, interfaces, memory, parity, scaling, speed, writing
 
-SUITES = ("speed", "interfaces", "scaling", "memory", "concurrency", "parity")
+SUITES = ("speed", "interfaces", "writing", "scaling", "memory", "concurrency", "parity")
 
 
 def describe_machine() -> None:
@@ -46,6 +46,8 @@ def main() -> None:
             options.chart.write_text(chart.draw(table.ratios))
     if "interfaces" in suites:
         interfaces.report(options.rounds, options.deltas)
+    if "writing" in suites:
+        writing.report(options.rounds, options.deltas)
     if "scaling" in suites:
         scaling.report(options.rounds, 900)  # Ten times this stays under `max_parts`.
     if "memory" in suites:
