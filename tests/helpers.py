@@ -1,6 +1,8 @@
 """Writing frames out by hand, so that a mistake shared by writer and reader cannot hide."""
 
+import io
 import os
+import pickle
 import random
 import re
 from pathlib import Path
@@ -45,6 +47,19 @@ def names(values):
 
 def only(events, kind):
     return [event for event in events if isinstance(event, kind)]
+
+
+def classes_named_by(pickled):
+    """What a pickle holds, and the paths into the package that it names."""
+    named = set()
+
+    class Noting(pickle.Unpickler):
+        def find_class(self, module, name):
+            if module.startswith("turnwire"):
+                named.add(f"{module}.{name}")
+            return super().find_class(module, name)
+
+    return Noting(io.BytesIO(pickled)).load(), named
 
 
 def run_examples(page):

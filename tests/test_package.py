@@ -18,7 +18,7 @@ EXPORTS = {
     "turnwire": """
         Parser ParserOptions parse Dialect Limits Watchdog Turn TurnBuilder TurnStatus
         IncompleteReason Writer
-        ArgumentsPreview to_dict Usage Step Source ToolUse
+        ArgumentsPreview to_dict from_dict Usage Step Source ToolUse
         Event TurnStarted PartStarted PartUpdated PartEnded TextDelta ReasoningDelta RefusalDelta
         ArgumentsDelta Retracted ActionRequired ActionResolved StatusChanged StepsUpdated
         UsageUpdated Heartbeat Unknown TurnEnded TurnFailed
@@ -119,12 +119,14 @@ def test_the_core_loads_no_io_module():
 def test_it_works_vendored_under_another_name(tmp_path):
     shutil.copytree(PACKAGE, tmp_path / "sdk/_wire")
     code = """
-import sys
+import pickle, sys
 sys.modules["turnwire"] = None
-from sdk._wire import cli, dialects, testing
+from sdk._wire import Turn, cli, dialects, testing
 from sdk._wire.adapters import asyncio, threads
 for name in dialects.__all__:
     dialect = getattr(dialects, name)()
-    print(testing.check_guarantees(dialect, testing.stream(dialect, "a b c d")).text)
+    turn = testing.check_guarantees(dialect, testing.stream(dialect, "a b c d"))
+    assert b"sdk._wire" in pickle.dumps(turn) and b"sdk._wire." not in pickle.dumps(turn)
+    print(Turn.from_dict(turn.to_dict()).text)
 """
     assert python(code, cwd=tmp_path) == "a b c d\n" * 5

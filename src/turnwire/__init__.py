@@ -123,18 +123,29 @@ __all__ = [
     "UsageUpdated",
     "Watchdog",
     "Writer",
+    "from_dict",
     "parse",
     "to_dict",
 ]
 
+# A pickle names each class by its `__module__`, and private modules may move.
+for _class in [value for value in globals().values() if isinstance(value, type)]:
+    if _class is Turn or _class.__module__.startswith(f"{__name__}._model."):
+        _class.__module__ = __name__
+
 if TYPE_CHECKING:
+    from ._model._loading import from_dict
     from ._util._preview import ArgumentsPreview
     from ._writer._writer import Writer
 else:
-    _OPT_IN = {"ArgumentsPreview": "._util._preview", "Writer": "._writer._writer"}
+    _OPT_IN = {
+        "ArgumentsPreview": "._util._preview",
+        "Writer": "._writer._writer",
+        "from_dict": "._model._loading",
+    }
 
-    def __getattr__(name: str) -> type:
-        """Reading needs neither of these, so only those who name one pay for importing it."""
+    def __getattr__(name: str) -> object:
+        """Reading needs none of these, so only those who name one pay for importing it."""
         if name not in _OPT_IN:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(_OPT_IN[name], __name__), name)

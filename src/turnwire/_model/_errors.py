@@ -1,7 +1,5 @@
 """Why a turn failed. A caller's own mistakes raise `TypeError` or `ValueError` instead."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any

@@ -126,6 +126,3 @@ class Draft:
         self._text, self._pending_surrogate, self._correction = text, "", None
         self._buffer.clear()
         self._change({})
-
-    def __reduce__(self) -> tuple[type["Draft"], tuple[int, Part]]:
-        return Draft, (self.index, self.part)

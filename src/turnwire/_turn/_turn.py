@@ -13,6 +13,7 @@ from .._model._plain import plain
 from .._model._values import IncompleteReason, JSONObject, Source, Step, TurnStatus, Usage
 from .._util._text import excerpt
 from ._state import TurnState
+from ._stored import STORED, state_from
 
 _Kind = TypeVar("_Kind", ToolCall, ServerToolCall, Handover)
 
@@ -21,6 +22,7 @@ class Turn:
     """A live, read-only view of one answer. Each list that it returns is the caller's own.
 
     Like its parser, it belongs to one thread at a time: hand a `snapshot()` to any other.
+    Turns are equal if all but their `raw` fields and `deviations` are, so they have no hash.
     """
 
     __slots__ = ("_make_raw", "_state")
@@ -191,15 +193,33 @@ class Turn:
 
     def to_dict(self, *, raw: bool = False) -> JSONObject:
         """Every attribute as plain JSON data, with `raw` fields only if asked."""
-        names = [name for name, member in vars(Turn).items() if isinstance(member, property)]
-        return {name: plain(getattr(self, name), raw) for name in names if raw or name != "raw"}
+        names = [name for name in ATTRIBUTES if raw or name != "raw"]
+        return {name: plain(getattr(self, name), raw) for name in names}
 
-    def __getstate__(self) -> tuple[None, dict[str, Any]]:
-        self._state.raw = self.raw
-        return None, {"_state": self._state, "_make_raw": None}
+    @staticmethod
+    def from_dict(data: JSONObject) -> "Turn":
+        """The turn that `to_dict` made `data` from. If it is bad, `ValueError` names the field."""
+        from ._loading import load_turn  # Here, so that only those who load pay for it.
+
+        return load_turn(data)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Turn):
+            return NotImplemented
+        # Both `raw` and the deviations tell how the answer travelled, not what it is.
+        return self.to_dict() | {"deviations": None} == other.to_dict() | {"deviations": None}
+
+    def __getstate__(self) -> JSONObject:
+        return {name: getattr(self, name) for name in STORED}
+
+    def __setstate__(self, values: JSONObject) -> None:
+        self._state, self._make_raw = state_from(values), None
 
     def __repr__(self) -> str:
         return f"<Turn {self.status} id={self.id!r} text={excerpt(self.text, 60)!r}>"
 
     def _parts_of(self, kind: type[_Kind]) -> list[_Kind]:
         return cast("list[_Kind]", [draft.part for draft in self._state.drafts_of(kind)])
+
+
+ATTRIBUTES = [name for name, member in vars(Turn).items() if isinstance(member, property)]
