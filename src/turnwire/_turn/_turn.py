@@ -13,7 +13,6 @@ from .._model._plain import plain
 from .._model._values import IncompleteReason, JSONObject, Source, Step, TurnStatus, Usage
 from .._util._text import excerpt
 from ._state import TurnState
-from ._stored import STORED, state_from
 
 _Kind = TypeVar("_Kind", ToolCall, ServerToolCall, Handover)
 
@@ -210,9 +209,13 @@ class Turn:
         return self.to_dict() | {"deviations": None} == other.to_dict() | {"deviations": None}
 
     def __getstate__(self) -> JSONObject:
+        from ._stored import STORED
+
         return {name: getattr(self, name) for name in STORED}
 
     def __setstate__(self, values: JSONObject) -> None:
+        from ._stored import state_from
+
         self._state, self._make_raw = state_from(values), None
 
     def __repr__(self) -> str:
