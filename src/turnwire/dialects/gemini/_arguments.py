@@ -1,0 +1,139 @@
+"""Turning `partialArgs`, which are values at paths, into JSON text as they arrive."""
+
+import json
+from json.encoder import encode_basestring as quote
+from typing import Any
+
+from ... import LimitExceeded, MalformedStream
+from ...seam import Fields, JSONObject, dump_json, excerpt
+from ._paths import Path, parse_path
+
+MAX_SKIPPED_ITEMS = 100_000
+"""How many array items one turn's paths may jump over. Each takes memory that no byte paid for."""
+
+_VALUE_TYPES = {"stringValue": (str,), "numberValue": (int, float), "boolValue": (bool,)}
+_dump = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=bytearray.decode).encode
+
+
+class StreamedArguments:
+    """The arguments of one call after another.
+
+    While each path comes after the one before, as it would in a JSON text, a piece gives the next
+    stretch of that text. Once one does not, pieces give nothing, and only `finish` has the text.
+    """
+
+    def __init__(self) -> None:
+        self._skipped_items = 0
+        self.start()
+
+    def start(self) -> None:
+        self._root: JSONObject = {}  # Its strings are bytearrays, which grow in linear time.
+        self._is_in_order = True
+        # Where the text stands: the latest path, and the string there, whose quote is still open.
+        self._path: Path = []
+        self._path_text: str | None = None
+        self._string: bytearray | None = None
+
+    def add(self, piece: Fields) -> str:
+        """Take one `PartialArg`, and return the text that it adds."""
+        path_text, value = piece.delta("jsonPath"), _value_of(piece)
+        if value is ...:
+            return ""
+        if path_text == self._path_text and self._string is not None and type(value) is str:
+            self._string += value.encode()
+            return quote(value)[1:-1] if self._is_in_order else ""
+        path, before = parse_path(path_text), self._path
+        shared = _shared_steps(path, before)
+        text = '"' if self._string is not None else ""
+        self._path, self._path_text = path, path_text
+        is_string_continued = bool(text) and path == before and type(value) is str
+        first_new_step = self._put(value)
+        if is_string_continued:  # The same path, spelled another way.
+            return quote(value)[1:-1] if self._is_in_order else ""
+        if first_new_step != shared or 0 < len(before) == shared:
+            self._is_in_order = False
+        if not self._is_in_order:
+            return ""
+        text += _closing(before[shared + 1 :]) + ("," if before else "{")
+        for depth, step in enumerate(path[shared:]):
+            if type(step) is str:
+                text += f"{{{quote(step)}:" if depth else f"{quote(step)}:"
+            elif depth:
+                text += "["
+        return text + (quote(value)[:-1] if type(value) is str else dump_json(value))
+
+    def add_whole(self, arguments: JSONObject) -> None:
+        """Take `args` that come beside the pieces."""
+        self._root |= json.loads(dump_json(arguments))  # A copy, since pieces may add to it.
+        self._is_in_order, self._string = False, None
+
+    def finish(self) -> str:
+        """The whole text, which begins with what the pieces gave if they came in order."""
+        return _dump(self._root)
+
+    def _put(self, value: Any) -> int | None:
+        """Store a value at the latest path. Say which step was the first to be new, if any was."""
+        container: Any = self._root
+        first_new_step, last = None, len(self._path) - 1
+        for depth, step in enumerate(self._path):
+            if not _takes(container, step):
+                path = excerpt(self._path_text or "", 80)
+                raise MalformedStream(f"the jsonPath {path!r} contradicts an earlier one")
+            if self._make_room(container, step) and first_new_step is None:
+                first_new_step = depth
+            if depth < last:
+                if container[step] is None:
+                    container[step] = {} if type(self._path[depth + 1]) is str else []
+                container = container[step]
+        self._string = None
+        if type(value) is str:
+            known = container[step]
+            if type(known) is not bytearray:
+                known = bytearray(known.encode() if type(known) is str else b"")
+            known += value.encode()
+            value = self._string = known
+        container[step] = value
+        return first_new_step
+
+    def _make_room(self, container: Any, step: str | int) -> bool:
+        """Make sure that the container has this key or index, and say whether it is new."""
+        if isinstance(step, str):
+            is_new = step not in container
+            container.setdefault(step)
+            return is_new
+        skipped = step - len(container)
+        if skipped > 0:
+            self._is_in_order = False
+            self._skipped_items += skipped
+            if self._skipped_items > MAX_SKIPPED_ITEMS:
+                raise LimitExceeded(f"jsonPaths skip more than {MAX_SKIPPED_ITEMS} array items")
+        container += [None] * (skipped + 1)
+        return skipped >= 0
+
+
+def _value_of(piece: Fields) -> Any:
+    """The value that a piece carries, or `...` if it has none."""
+    for key, types in _VALUE_TYPES.items():
+        value = piece.raw.get(key)
+        if type(value) in types:
+            return value
+        if value is not None:
+            raise MalformedStream(f"in partialArgs, {key!r} has a value of another type")
+    return None if "nullValue" in piece.raw else ...
+
+
+def _takes(container: object, step: str | int) -> bool:
+    return type(container) is (dict if type(step) is str else list)
+
+
+def _shared_steps(path: Path, other: Path) -> int:
+    count = 0
+    for step, other_step in zip(path, other, strict=False):
+        if step != other_step:
+            break
+        count += 1
+    return count
+
+
+def _closing(steps: Path) -> str:
+    return "".join(["}" if type(step) is str else "]" for step in reversed(steps)])

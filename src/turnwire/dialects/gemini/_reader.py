@@ -1,0 +1,212 @@
+"""Reading chunks, each of which has the shape of a whole response."""
+
+from ... import IncompleteReason, ServerError, TruncatedStream, TurnStatus, Usage
+from ...seam import DONE, Draft, Fields, JSONObject, KeptFields, Reader, TurnBuilder, on
+from ._citations import Citations
+from ._content import Content
+
+_CHUNK = "message"  # Chunks have no event name of their own.
+_CHUNK_KEYS = frozenset(
+    ["candidates", "modelVersion", "promptFeedback", "responseId", "usageMetadata"]
+)
+_CANDIDATE_KEYS = frozenset(["content", "finishReason", "index"])
+# Each chunk has only the new entries of these. Any other field is restated.
+_CITING_KEYS = ("citationMetadata", "groundingMetadata")
+_GROWING_KEYS = (*_CITING_KEYS, "logprobsResult")
+
+_FILTERS = """SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR ESCALATION
+    IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION"""
+_ENDINGS: dict[str, TurnStatus | IncompleteReason] = {
+    "STOP": TurnStatus.COMPLETED,
+    "MAX_TOKENS": IncompleteReason.TOKEN_LIMIT,
+    "CONTINUATION": IncompleteReason.PAUSED,
+    **dict.fromkeys(_FILTERS.split(), IncompleteReason.CONTENT_FILTER),
+}
+_NO_BLOCK_REASON = "BLOCKED_REASON_UNSPECIFIED"
+_PASSING_FAULTS = ("RESOURCE_EXHAUSTED", "UNAVAILABLE", "INTERNAL", "DEADLINE_EXCEEDED")
+
+
+class GeminiReader(Reader):
+    _finish_reason: str | None = None  # The last one, unless content has followed it.
+    _block_reason: str | None = None
+    _role: str | None = None
+    _has_candidate = False
+    # What the last chunk said, since most chunks say the same again.
+    _envelope: JSONObject | None = None
+    _report: object = None
+    # Most answers need neither of these.
+    _candidate_fields: KeptFields | None = None
+    _citations: Citations | None = None
+
+    def __init__(self, builder: TurnBuilder, candidate: int) -> None:
+        super().__init__(builder)
+        self._index = candidate
+        self._content = Content(builder)
+        self._response: JSONObject = {}
+
+    @on(_CHUNK)
+    def chunk(self, chunk: Fields) -> Draft | None:
+        """Like the methods that it calls, it returns a draft if it only appended to that."""
+        if _CHUNK_KEYS.isdisjoint(chunk.raw):
+            self.builder.unknown(chunk.event, chunk.raw)
+            return None
+        envelope = chunk.raw.copy()
+        envelope.pop("candidates", None)
+        report = envelope.pop("usageMetadata", None)
+        is_envelope_known = envelope == self._envelope
+        if not is_envelope_known:
+            self._read_envelope(chunk, envelope)
+        candidates = chunk.objects("candidates", vital=True)
+        grown, is_followed = None, not candidates
+        for candidate in candidates:
+            if (candidate.integer("index") or 0) == self._index:
+                grown, is_followed = self._read_candidate(candidate), True
+        if not is_followed:
+            self.builder.unknown(chunk.event, chunk.raw)
+        if report != self._report and report is not None:
+            self._report = report
+            self._read_usage(chunk.object("usageMetadata"))
+            return None
+        return grown if is_envelope_known and len(candidates) == 1 else None
+
+    @on(DONE)
+    def done(self, payload: Fields) -> None:
+        self.on_eof()
+        if not self.builder.done:  # A gateway adds it even when its upstream dies.
+            raise TruncatedStream("[DONE] came before the turn's ending")
+
+    def on_document(self, document: Fields) -> None:
+        if document.raw.get("error"):
+            self.on_error(document)
+        elif self.builder.started or not _CHUNK_KEYS.isdisjoint(document.raw):
+            self.chunk(document)
+
+    def on_eof(self) -> None:
+        # There is no end marker, and more content, another reason or an error can follow a reason.
+        reason = self._finish_reason
+        if self._block_reason and not (reason and self._block_reason == _NO_BLOCK_REASON):
+            self.builder.describe(finish_reason=self._block_reason)
+            ending: TurnStatus | IncompleteReason = IncompleteReason.CONTENT_FILTER
+        elif reason:
+            ending = ending_of(reason)
+        else:
+            return
+        if self._content.calls is not None:
+            self._content.calls.abandon_open_call()
+        if self._citations is not None:
+            self._citations.place()
+        self.builder.end(ending)
+
+    def server_error(self, payload: Fields) -> ServerError:
+        """A `google.rpc.Status`: `code` is the HTTP status, and `status` the word for it."""
+        error = super().server_error(payload)
+        fields = payload.lenient().object("error")
+        status = fields.string("status")
+        if status is None:
+            return error
+        retryable = error.retryable
+        if status in _PASSING_FAULTS and fields.flag("retryable") is None:
+            retryable = not _is_daily_quota(fields)
+        return ServerError(
+            error.message, code=error.code, type=status, retryable=retryable, raw=error.raw
+        )
+
+    def raw(self) -> JSONObject | None:
+        if not self.builder.started:
+            return None
+        response: JSONObject = {}
+        if self._has_candidate:
+            content = {"role": self._role or "model", "parts": self._content.whole()}
+            candidate = {"content": content, "index": self._index}
+            if self._finish_reason is not None:
+                candidate["finishReason"] = self._finish_reason
+            if self._candidate_fields is not None:
+                candidate |= self._candidate_fields.whole()
+            response["candidates"] = [candidate]
+        usage = self.builder.turn.usage
+        if report := (usage and usage.raw) or self._report:
+            response["usageMetadata"] = report
+        return response | self._response
+
+    def _read_envelope(self, chunk: Fields, envelope: JSONObject) -> None:
+        builder = self.builder
+        response_id, model = chunk.identifier("responseId"), chunk.string("modelVersion")
+        if not builder.started:
+            created_at = chunk.time("createTime") if "createTime" in envelope else None
+            builder.start(id=response_id, model=model, created_at=created_at)
+        elif response_id and builder.turn.id not in (None, response_id):
+            if not chunk.raw.get("candidates") and not envelope.get("promptFeedback"):
+                return  # A gateway's own report of usage.
+            builder.start(id=response_id)  # A retry that a gateway spliced in.
+        else:
+            builder.describe(id=response_id, model=model)
+        self._envelope = envelope
+        self._response |= {key: value for key, value in envelope.items() if value}
+        if "promptFeedback" in envelope:
+            reason = chunk.object("promptFeedback").identifier("blockReason")
+            self._block_reason = reason or self._block_reason
+
+    def _read_candidate(self, candidate: Fields) -> Draft | None:
+        content, grown = candidate.object("content", vital=True), None
+        self._has_candidate = True
+        if self._role is None:
+            self._role = content.string("role")
+            self.builder.describe(role=self._role)
+        parts = content.objects("parts", vital=True)
+        for part in parts:
+            grown = self._content.read(part)
+        if "finishReason" in candidate.raw and (reason := candidate.identifier("finishReason")):
+            self.builder.describe(finish_reason=reason)
+            self._finish_reason, self._content.has_grown = reason, False
+        elif self._content.has_grown:
+            self._finish_reason = None
+        if not _CANDIDATE_KEYS.issuperset(candidate.raw) and self._keep_fields(candidate):
+            return None
+        return grown if len(parts) == 1 else None
+
+    def _keep_fields(self, candidate: Fields) -> bool:
+        """Keep the fields that only `raw` and citations show. Say whether one of them grew."""
+        kept = self._candidate_fields = self._candidate_fields or KeptFields(self.builder)
+        has_grown = False
+        for key, value in candidate.raw.items():
+            if key not in _GROWING_KEYS:
+                if key not in _CANDIDATE_KEYS:
+                    kept.revise(key, value)
+            elif value:
+                has_grown = True
+                kept.extend(key, value)
+                if key in _CITING_KEYS:
+                    self._citations = self._citations or Citations(
+                        self.builder, self._content.texts
+                    )
+                    self._citations.read(key, candidate.object(key))
+        return has_grown
+
+    def _read_usage(self, report: Fields) -> None:
+        count = report.integer
+        thoughts = count("thoughtsTokenCount")
+        input_tokens = _sum(count("promptTokenCount"), count("toolUsePromptTokenCount"))
+        output_tokens = _sum(count("candidatesTokenCount"), thoughts)
+        total, cached = count("totalTokenCount"), count("cachedContentTokenCount")
+        if (input_tokens, output_tokens, total, cached) != (None, None, None, None):
+            usage = Usage(input_tokens, output_tokens, total, cached, None, thoughts, report.raw)
+            # Counts can go down or away. But a prompt of 0 is a gateway's word for "unknown".
+            self.builder.usage(usage, replace=input_tokens != 0)
+
+
+def ending_of(finish_reason: str) -> TurnStatus | IncompleteReason:
+    """The API keeps adding reasons, and none but `STOP` is success."""
+    return _ENDINGS.get(finish_reason, IncompleteReason.OTHER)
+
+
+def _sum(first: int | None, second: int | None) -> int | None:
+    return first if second is None else second + (first or 0)
+
+
+def _is_daily_quota(error: Fields) -> bool:
+    """It has the same status and message as a rate limit, but waiting a while does not help."""
+    return any(
+        "PerDay" in (violation.string("quotaId") or "")
+        for detail in error.objects("details")
+        for violation in detail.objects("violations")
+    )

@@ -1,0 +1,245 @@
+import json
+
+import pytest
+
+import turnwire as tw
+from tests.dialects.gemini_frames import (
+    CODE,
+    CODE_RESULT,
+    EVERY_KIND,
+    IMAGE,
+    SEARCH,
+    SEARCH_RESULT,
+    call,
+    chunk,
+    finish,
+    parts_of,
+    response,
+    text,
+    usage,
+    whole,
+)
+from tests.helpers import DONE, frame, names, only, run
+from turnwire.dialects.gemini import Gemini
+
+HI = chunk(text("Hi"))
+
+
+def test_a_whole_turn():
+    top = {"createTime": "2026-01-02T03:04:05.123456789Z", "usageMetadata": {"trafficType": "T"}}
+    counts = {"prompt": 9, "toolUsePrompt": 1, "cachedContent": 4, "candidates": 2, "thoughts": 5}
+    events, turn = run(
+        Gemini(),
+        chunk(text("Hm", thought=True), top=top),
+        chunk(text("H", thought=False), top=top),
+        chunk(text("i"), finishReason="STOP", avgLogprobs=-1.5),
+        usage(**counts, total=17),
+        strict=True,
+    )
+    assert " ".join(names(events)) == (
+        "TurnStarted PartStarted ReasoningDelta PartEnded PartStarted TextDelta TextDelta "
+        "UsageUpdated PartEnded TurnEnded"
+    )
+    assert (turn.id, turn.model, turn.role, turn.created_at.second) == ("r", "m", "model", 5)
+    assert turn.usage == tw.Usage(10, 7, 17, cached_tokens=4, reasoning_tokens=5)
+    assert turn.raw == response(
+        text("Hm", thought=True),
+        text("Hi"),
+        top=top | {"usageMetadata": turn.usage.raw},
+        finishReason="STOP",
+        avgLogprobs=-1.5,
+    )
+
+
+def test_every_field_can_be_absent_or_written_out_as_null():
+    blanks = {"functionCall": None, "inlineData": None, "thought": None, "thoughtSignature": None}
+    _, turn = run(
+        Gemini(),
+        frame(None, {"candidates": [{}], "promptFeedback": None, "usageMetadata": None}),
+        frame(None, {"candidates": [{"content": {"parts": [{}, text("a"), text("b", **blanks)]}}]}),
+        frame(None, {"candidates": [{"content": {}, "finishReason": "STOP"}]}),
+        strict=True,
+    )
+    assert (turn.status, parts_of(turn)) == ("completed", [text("ab")])
+
+
+@pytest.mark.parametrize(
+    ("frames", "status", "reason"),
+    [
+        ([HI, finish()], "completed", None),
+        ([HI, finish(), DONE, HI], "completed", None),
+        ([HI, finish(), chunk(text("", thoughtSignature="S")), usage(prompt=1)], "completed", None),
+        ([chunk(call("f")), finish()], "requires_action", None),
+        ([chunk(call("f")), finish("MAX_TOKENS")], "incomplete", "token_limit"),
+        ([HI, finish(), finish("RECITATION")], "incomplete", "content_filter"),
+        ([HI, finish("CONTINUATION")], "incomplete", "paused"),
+        ([HI, finish("NOVEL")], "incomplete", "other"),
+        ([chunk(call(args={"a": 1})), finish()], "incomplete", "unfinished"),
+        ([HI], "interrupted", None),
+        ([HI, DONE], "interrupted", None),
+        ([HI, finish(), HI], "interrupted", None),
+        ([HI, finish(), chunk(IMAGE), DONE], "interrupted", None),
+        ([HI, finish(), b'data: {"usageMeta'], "interrupted", None),
+    ],
+)
+def test_endings(frames, status, reason):
+    _, turn = run(Gemini(), *frames, strict=True)
+    assert (turn.status, turn.incomplete_reason) == (status, reason)
+    assert turn.error is None or type(turn.error) is tw.TruncatedStream
+
+
+def test_a_reason_is_not_the_ending():
+    assert run(Gemini(), HI, finish(), eof=False)[1].status == "streaming"
+
+
+def test_a_blocked_prompt():
+    blocked = {"promptFeedback": {"blockReason": "JAILBREAK"}}
+    _, turn = run(Gemini(), frame(None, blocked), strict=True)
+    assert (turn.incomplete_reason, turn.finish_reason) == ("content_filter", "JAILBREAK")
+    assert turn.raw == blocked
+    assert whole(frame(None, blocked)).status == "incomplete"
+    default = {"promptFeedback": {"blockReason": "BLOCKED_REASON_UNSPECIFIED"}}
+    assert whole(chunk(text("Hi"), top=default)).status == "completed"
+
+
+@pytest.mark.parametrize(("index", "answer", "unknown"), [(0, "ac", 1), (1, "bd", 2)])
+def test_one_candidate_is_followed(index, answer, unknown):
+    both = [response(text("d"), index=1), response(text("c"))]
+    last = {"candidates": [each["candidates"][0] | {"finishReason": "STOP"} for each in both]}
+    frames = chunk(text("a")), chunk(), chunk(text("b"), index=1), frame(None, last)
+    events, turn = run(Gemini(index), *frames)
+    assert (turn.text, len(only(events, tw.Unknown))) == (answer, unknown)
+    assert [candidate["index"] for candidate in turn.raw["candidates"]] == [index]
+
+
+@pytest.mark.parametrize("index", [-1, "0", True])
+def test_the_candidate_is_an_index(index):
+    with pytest.raises(ValueError, match="candidate must be an index"):
+        Gemini(index)
+
+
+@pytest.mark.parametrize("frames", [[chunk(*EVERY_KIND)], list(map(chunk, EVERY_KIND))])
+def test_each_signature_stays_on_its_own_part(frames):
+    turn = whole(*frames, strict=True)
+    assert parts_of(turn) == EVERY_KIND
+    assert (turn.text, turn.parts[0].signature) == ("Signed and not.", "VA==")
+    assert [(each.id, each.name, each.input) for each in turn.tool_calls] == [
+        (None, "f", {"a": [1]}),
+        ("c2", "g", {}),
+    ]
+
+
+def test_only_neighbouring_unsigned_texts_of_one_kind_are_joined():
+    thought = {"thought": True}
+    parts = [text("a"), text(""), text("b"), text("c", **thought), text("d", **thought), text("e")]
+    turn = whole(*map(chunk, parts), *[chunk(text("f", thoughtSignature="S"))] * 2)
+    signed = [text("f", thoughtSignature="S")] * 2
+    assert parts_of(turn) == [text("ab"), text("cd", **thought), text("e"), *signed]
+
+
+def test_a_signature_after_the_answer_adds_no_part():
+    assert whole(HI, chunk(text("", thoughtSignature="S"))).parts == [tw.Text("Hi", complete=True)]
+
+
+def test_server_tools():
+    unanswered = {"toolCall": {"toolType": "FILE_SEARCH", "id": "x"}}
+    parts = [SEARCH, unanswered, CODE, CODE_RESULT, SEARCH_RESULT]
+    turn = whole(*map(chunk, parts), strict=True)
+    assert [(c.kind, c.arguments, c.status, c.error, c.output) for c in turn.parts] == [
+        ("web_search", '{"queries":["q"]}', "completed", None, {"n": 1}),
+        ("file_search", "", "in_progress", None, None),
+        ("code_execution", "1/0", "failed", "OUTCOME_FAILED", "Oops"),
+    ]
+    assert (turn.status, turn.parts[0].query, parts_of(turn)) == ("completed", "q", parts)
+
+
+def test_any_other_part_is_opaque():
+    parts = [IMAGE, CODE_RESULT, {"videoMetadata": {"fps": 1}, "fileData": {"fileUri": "u"}}]
+    assert [(part.type, part.raw) for part in whole(chunk(*parts)).parts] == list(
+        zip(["inlineData", "codeExecutionResult", "fileData"], parts, strict=True)
+    )
+
+
+@pytest.mark.parametrize("key", ["citations", "citationSources"])
+def test_a_citation_goes_to_the_text_in_which_its_bytes_start(key):
+    first, second = {"endIndex": 2}, {"startIndex": 5, "endIndex": 6}
+    support = {"segment": {"startIndex": 6, "endIndex": 7}, "groundingChunkIndices": [1]}
+    turn = whole(
+        chunk(citationMetadata={key: [first]}, groundingMetadata={"groundingChunks": [{"n": 0}]}),
+        chunk(text("ééé"), CODE, text("z"), groundingMetadata={}),
+        chunk(citationMetadata={key: [second]}),
+        chunk(groundingMetadata={"groundingChunks": [{"n": 1}], "groundingSupports": [support]}),
+    )
+    assert (turn.parts[0].citations, turn.parts[2].citations) == ((first, second), (support,))
+    candidate = turn.raw["candidates"][0]
+    assert candidate["citationMetadata"] == {key: [first, second]}
+    assert candidate["groundingMetadata"]["groundingChunks"] == [{"n": 0}, {"n": 1}]
+
+
+def test_a_repeated_chunk_repeats_its_citations():
+    cited = chunk(text("a"), citationMetadata={"citations": [{"uri": "u"}]})
+    assert len(whole(*[cited] * 6).parts[0].citations) == 6
+
+
+@pytest.mark.parametrize(
+    ("later", "result"),
+    [
+        (usage(prompt=5, total=5), tw.Usage(5, None, 5)),
+        (usage(), tw.Usage(9, 3, 12, 4, reasoning_tokens=1)),
+        (usage(prompt=0, candidates=7), tw.Usage(9, 7, 16, 4, reasoning_tokens=1)),
+    ],
+)
+def test_a_report_with_a_count_replaces_the_last(later, result):
+    first = usage(prompt=9, cachedContent=4, candidates=2, thoughts=1, total=12)
+    assert whole(first, later).usage == result
+
+
+def quota(name):
+    return [{"violations": [{"quotaId": name}]}]
+
+
+@pytest.mark.parametrize(
+    ("error", "retryable"),
+    [
+        ({"code": 429, "status": "RESOURCE_EXHAUSTED", "details": quota("PerMinute")}, True),
+        ({"code": 429, "status": "RESOURCE_EXHAUSTED", "details": quota("RequestsPerDay")}, False),
+        ({"code": 14, "status": "UNAVAILABLE"}, True),
+        ({"code": 503, "status": "UNAVAILABLE", "retryable": False}, False),
+        ({"code": 400, "status": "INVALID_ARGUMENT"}, False),
+        ({"code": 502}, True),
+    ],
+)
+def test_an_error_in_a_frame_after_the_frames_or_as_the_body(error, retryable):
+    body = {"error": error | {"message": "Check your plan and billing details."}}
+    for _, turn in (
+        run(Gemini(), HI, frame(None, body)),
+        run(Gemini(), HI, finish(), json.dumps(body, indent=2).encode()),
+        run(Gemini(), json.dumps([body]).encode(), http_status=400),
+    ):
+        assert (turn.status, turn.error.retryable, turn.error.raw) == ("failed", retryable, body)
+        assert (turn.error.code, turn.error.type) == (str(error["code"]), error.get("status"))
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        chunk(text(5)),
+        chunk("text"),
+        chunk(call("f", args="{}")),
+        chunk({"functionCall": "f"}),
+        chunk(content=["a"]),
+        frame(None, {"candidates": {"a": 1}}),
+    ],
+)
+def test_content_of_the_wrong_type_is_malformed(bad):
+    turn = whole(HI, bad)
+    assert (type(turn.error), turn.text) == (tw.MalformedStream, "Hi")
+
+
+def test_another_response_id_is_a_retry_unless_it_only_reports_usage():
+    other = {"responseId": "other"}
+    report = frame(None, other | {"usageMetadata": {"promptTokenCount": 3}})
+    _, turn = run(Gemini(), HI, finish(), report)
+    assert (turn.id, turn.text, turn.usage.input_tokens) == ("r", "Hi", 3)
+    _, turn = run(Gemini(), HI, report, chunk(text("Ho"), top=other, finishReason="STOP"))
+    assert turn.raw == response(text("Ho"), top=other, finishReason="STOP")
