@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 
-from . import dialect_targets, preview_target, sse_targets, writer_target
+from . import dialect_targets, preview_target, reconnect_target, sse_targets, writer_target
 
 TARGETS: dict[str, Callable[[bytes], None]] = {
     "decode": sse_targets.decode,
@@ -12,6 +12,7 @@ TARGETS: dict[str, Callable[[bytes], None]] = {
     "damaged": dialect_targets.damaged,
     "cut": dialect_targets.cut,
     "lane": dialect_targets.lane,
+    "reconnect": reconnect_target.reconnect,
     "preview": preview_target.preview,
     "relay": writer_target.relay,
 }

@@ -17,7 +17,7 @@ PACKAGE = ROOT / "src/turnwire"
 EXPORTS = {
     "turnwire": """
         Parser ParserOptions parse Dialect Limits Watchdog Turn TurnBuilder TurnStatus
-        IncompleteReason Writer
+        IncompleteReason Writer Cursor
         ArgumentsPreview to_dict from_dict Usage Step Source ToolUse
         Event TurnStarted PartStarted PartUpdated PartEnded TextDelta ReasoningDelta RefusalDelta
         ArgumentsDelta Retracted ActionRequired ActionResolved StatusChanged StepsUpdated

@@ -56,7 +56,16 @@ from ._model._parts import (
     ToolCall,
 )
 from ._model._plain import to_dict
-from ._model._values import IncompleteReason, Limits, Source, Step, ToolUse, TurnStatus, Usage
+from ._model._values import (
+    Cursor,
+    IncompleteReason,
+    Limits,
+    Source,
+    Step,
+    ToolUse,
+    TurnStatus,
+    Usage,
+)
 from ._parser._parser import Parser, ParserOptions, parse
 from ._parser._watchdog import Watchdog
 from ._turn._builder import TurnBuilder
@@ -72,6 +81,7 @@ __all__ = [
     "ArgumentsDelta",
     "ArgumentsPreview",
     "AuthRequired",
+    "Cursor",
     "Dialect",
     "Elicitation",
     "ErrorDetails",

@@ -155,9 +155,9 @@ def test_the_deepest_accepted_json_can_be_copied_and_shown():
         ),
         (b'{"detail": [{"loc": 1}]}', tw.ServerError, "loc"),
         (
-            b'{"id": 1, "content": "Hi", "error": null}',
+            b'{"id": 1, "words": "Hi", "error": null}',
             tw.MalformedStream,
-            "was streaming requested",
+            "no answer of this dialect",
         ),
         (b"<html>\n\n<h1>502\x1b</h1>", tw.MalformedStream, r"HTML or XML: <html>\n\n<h1>502\x1b"),
         (gzip.compress(START, mtime=0), tw.MalformedStream, "gzip"),

@@ -122,3 +122,7 @@ def event_too_large(limit: int) -> LimitExceeded:
 
 class Restarted(MalformedStream):
     """A second start, with another id. A parser reads on with a new reader."""
+
+
+class InvalidJSON(MalformedStream):
+    """A parser reports it as a `MalformedStream` that also says where in the stream it was."""

@@ -60,6 +60,15 @@ class Limits:
 
 
 @dataclass(frozen=True, slots=True)
+class Cursor:
+    """The last whole message of a stream: what a request needs to resume it."""
+
+    event_id: str | None = None
+    """The SSE id, to send as `Last-Event-ID`."""
+    sequence_number: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Usage:
     """Token counts. One that the server did not report is `None`, never 0."""
 

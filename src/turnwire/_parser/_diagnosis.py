@@ -32,7 +32,7 @@ def http_error(body: bytes, status: int, reader: Reader) -> ServerError:
     """The error of a response whose status is not 2xx."""
     text = _text_of(body)
     data_line = re.search(r"^data:(.*)", text, re.MULTILINE)
-    error = _json_error(data_line[1] if data_line else text, reader) or ServerError(
+    error = json_error(data_line[1] if data_line else text, reader) or ServerError(
         f"HTTP {status}: {excerpt(text, 200) or 'the body is empty'}", raw=text
     )
     error.http_status = status
@@ -45,40 +45,49 @@ def skipped_error(lines: str, reader: Reader) -> ServerError | None:
     if field := re.search(r"^error:(.*)", lines, re.MULTILINE):
         return reader.error_in(field[1])
     bare = re.search(r"^ *[{\[]", lines, re.MULTILINE)
-    return _json_error(lines[bare.start() :], reader) if bare else None
+    return json_error(lines[bare.start() :], reader) if bare else None
 
 
-def check_skipped(lines: str, reader: Reader) -> None:
+def check_skipped(lines: str, reader: Reader, *, has_started: bool) -> None:
     """Look at the lines of one frame that SSE ignores, so that none is lost unseen."""
     builder = reader.builder
     if error := skipped_error(lines, reader):
         builder.fail(error)
-    elif lines.startswith("HTTP/") and not builder.started:
+    elif lines.startswith("HTTP/") and not has_started:
         return
     elif payload := _holds_payload(lines):
         line = lines[lines.rfind("\n", 0, payload.start()) + 1 :]
         raise MalformedStream(f"a payload came outside any data field: {excerpt(line, 200)}")
-    elif builder.started and not lines.isspace():
+    elif has_started and not lines.isspace():
         builder.deviate(f"a line is no SSE field: {excerpt(lines, 80)}")
 
 
-def diagnose(body: bytes, first_unknown_event: Unknown | None, reader: Reader) -> TurnError:
-    """The error of a 2xx body that ended before the turn started."""
+def diagnose(body: bytes, reader: Reader, *, may_be_cut: bool) -> TurnError:
+    """The error of a 2xx body that ended before the turn started.
+
+    If it `may_be_cut`, whatever could precede a stream's start counts as that.
+    """
     for signature, what in _SIGNATURES.items():
         if body.startswith(signature):
             return MalformedStream(f"the body is {what}")
     text = _text_of(body)
-    if error := _json_error(text, reader):
+    if error := json_error(text, reader):
         return error
-    if first_unknown_event:
-        return wrong_dialect(first_unknown_event)
+    if may_be_cut and not text.startswith(("<", "{", "[")):
+        return TruncatedStream("the stream stopped before the turn started")
+    if unknown := reader.builder._first_unknown:
+        return wrong_dialect(unknown)
     if not text:
         return TruncatedStream("the body is empty")
     *lines, last = re.split(r"[\r\n]+", text)
     is_cut_field = any(field.startswith(last) for field in _FIELDS)
     if all(line.startswith(_FIELDS) for line in (lines if is_cut_field else [*lines, last])):
         return TruncatedStream("the stream stopped before the turn started")
-    what = {"<": "HTML or XML", "{": "JSON (was streaming requested?)"}.get(text[0], "other data")
+    if text[0] in "{[":
+        return MalformedStream(
+            f"the body is JSON, but no answer of this dialect: {excerpt(text, 200)}"
+        )
+    what = "HTML or XML" if text[0] == "<" else "other data"
     return MalformedStream(f"the body is not an event stream but {what}: {excerpt(text, 200)}")
 
 
@@ -99,7 +108,7 @@ def _text_of(body: bytes) -> str:
     return text.rstrip()
 
 
-def _json_error(text: str, reader: Reader) -> ServerError | None:
+def json_error(text: str, reader: Reader) -> ServerError | None:
     """The error in the JSON value that `text` begins with. A closing marker may follow it."""
     try:
         document = _json.load(next(_json.values_in_a_row(text), (None, ""))[1])

@@ -2,18 +2,19 @@
 
 from typing import Protocol, TypedDict, Unpack
 
-from .._model._errors import Aborted, TurnError
+from .._model._errors import Aborted, LimitExceeded, TurnError
 from .._model._events import Event
-from .._model._values import Limits
+from .._model._values import Cursor, Limits
 from .._turn._turn import Turn
-from .._util._json import scan_string
-from ..seam import Dialect
+from .._util._json import dump, scan_string
+from ..seam import DONE, Dialect
 from ..sse import Comment
 from ..sse._framer import as_bytes
 from ._connection import SLICE_SIZE, Connection
 from ._receiver import Receiver
 
 _DEFAULT_LIMITS = Limits()
+_ENDED = "this body has ended: call reconnect() before feeding the next"
 _new = object.__new__
 
 
@@ -41,7 +42,7 @@ class Parser:
     `lane=False` turns off the repeat lane, which changes nothing but the speed.
     """
 
-    __slots__ = ("_connection", "_receiver")
+    __slots__ = ("_connection", "_lane", "_receiver")
 
     def __init__(
         self,
@@ -55,7 +56,8 @@ class Parser:
         if not isinstance(dialect, Dialect):
             raise TypeError(f"expected an instance of a dialect class, not {dialect!r}")
         self._receiver = Receiver(dialect, limits, strict)
-        self._connection = Connection(self._receiver, http_status, dialect.lane if lane else None)
+        self._lane = dialect.lane if lane else None
+        self._connection = Connection(self._receiver, http_status, self._lane)
 
     @property
     def turn(self) -> Turn:
@@ -66,6 +68,12 @@ class Parser:
     def done(self) -> bool:
         """Whether the ending has been returned. Further input is ignored."""
         return self._receiver.builder.done
+
+    @property
+    def cursor(self) -> Cursor:
+        """The last whole message: what a request needs to resume the stream."""
+        self._connection.count_lane_frames()
+        return self._receiver.cursor()
 
     def feed(self, data: bytes | bytearray | memoryview) -> list[Event]:
         """Read any piece of the decompressed body, and return the events that it completes."""
@@ -107,7 +115,8 @@ class Parser:
         except UnicodeDecodeError:
             return self._read(data)
         template.buffer += encoded
-        template.used = True
+        template.count += 1
+        template.last_frame = data
         connection.allowance = allowance
         delta = _new(template.delta_class)  # A third faster than calling the dataclass.
         delta.index = template.index
@@ -122,17 +131,47 @@ class Parser:
             event, data = message.event or "message", message.data
         if not isinstance(event, str) or not isinstance(data, str):
             raise TypeError("a message's event and data must be str")
+        event_id = getattr(message, "id", None)
+        return self._read_message(event, data, event_id if isinstance(event_id, str) else "")
+
+    def feed_payload(self, payload: object, event: str = "message") -> list[Event]:
+        """Read a message that is already parsed, as from a WebSocket. It is never changed or kept.
+
+        Raises `TypeError` or `ValueError` if it is not JSON data.
+        """
+        if not isinstance(event, str):
+            raise TypeError(f"an event's name must be str, not {type(event).__name__}")
+        # Through its text, so that the limits and every rule of reading are the same.
+        try:
+            data = DONE if payload == DONE else dump(payload)
+        except RecursionError:
+            return self.abort(LimitExceeded("a payload is nested too deep"))
+        return self._read_message(event or "message", data, "")
+
+    def feed_eof(self, *, keep_open: bool = False) -> list[Event]:
+        """Say that the body has ended, and return the last events. Repeatable.
+
+        With `keep_open`, a stream that was only cut leaves the turn open: call `reconnect` next,
+        or this again without `keep_open` to give up.
+        """
         if self.done:
             return []
-        self._connection.read_message(event, data)
+        self._connection.read_eof(keep_open=keep_open)
         return self._take_events()
 
-    def feed_eof(self) -> list[Event]:
-        """Say that the body has ended, and return the last events. Repeatable."""
+    def reconnect(self, *, resume: bool = False, http_status: int = 200) -> None:
+        """Say that the next bytes are a new body for the same turn. Drops an unfinished frame.
+
+        By default that body tells the turn from its start, and what it repeats gives no event.
+        With `resume` it goes on from `cursor`. Raises `RuntimeError` after the ending.
+        """
+        receiver = self._receiver
         if self.done:
-            return []
-        self._connection.read_eof()
-        return self._take_events()
+            raise RuntimeError("the turn has ended, so there is nothing to reconnect")
+        self._connection.close()
+        receiver.reconnect(resume=resume)
+        event_id = receiver.event_id if resume else ""
+        self._connection = Connection(receiver, http_status, self._lane, event_id)
 
     def abort(self, error: BaseException | None = None) -> list[Event]:
         """End the turn as interrupted, unless it has ended, and return the last events.
@@ -152,17 +191,27 @@ class Parser:
         if not isinstance(action_id, str):
             raise TypeError(f"resolve() takes an action's id, not {type(action_id).__name__}")
         if actions := self.turn._state.actions:
-            actions.settle(action_id)
+            actions.mark_answered(action_id)
 
     def _read(self, data: bytes) -> list[Event]:
         if self._receiver.builder.done:
             return []
+        if self._connection.has_ended and data:
+            raise RuntimeError(_ENDED)
         self._connection.read(data)
+        return self._take_events()
+
+    def _read_message(self, event: str, data: str, event_id: str) -> list[Event]:
+        if self._receiver.builder.done:
+            return []
+        if self._connection.has_ended:
+            raise RuntimeError(_ENDED)
+        self._connection.read_message(event, data, event_id)
         return self._take_events()
 
     def _take_events(self) -> list[Event]:
         if self._receiver.builder.done:
-            self._connection.release()
+            self._connection.close()
         return self._receiver.take_events()
 
 

@@ -15,7 +15,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._model._actions import Action
-from .._model._errors import LimitExceeded, ServerError, TurnError
+from .._model._errors import LimitExceeded
 from .._model._events import (
     ActionRequired,
     ActionResolved,
@@ -23,7 +23,6 @@ from .._model._events import (
     StatusChanged,
     StepsUpdated,
     TurnEnded,
-    TurnFailed,
     Unknown,
     UsageUpdated,
 )
@@ -60,6 +59,8 @@ class TurnBuilder(Reconciler):
         if not self._proceed():
             return
         state = self._state
+        if state.actions is not None:
+            self.events += map(ActionResolved, state.actions.settle_unrepeated())
         self._apply_corrections()
         normal = status in _NORMAL_ENDINGS
         if normal:
@@ -76,18 +77,6 @@ class TurnBuilder(Reconciler):
                 status = TurnStatus.INCOMPLETE  # The call that the server promised never came.
         state.incomplete_reason = reason if status is TurnStatus.INCOMPLETE else None
         self._conclude(TurnEnded(status, state.finish_reason, state.usage, state.incomplete_reason))
-
-    def fail(self, error: TurnError) -> None:
-        """End the turn as failed, for a `ServerError`, or else as interrupted."""
-        if self.done:
-            return
-        self._end_all_parts(complete=False)
-        status = TurnStatus.FAILED if isinstance(error, ServerError) else TurnStatus.INTERRUPTED
-        if status is TurnStatus.INTERRUPTED:
-            error.advice = error.advice or self._advice
-        error.turn = self.turn
-        self._state.error = error
-        self._conclude(TurnFailed(status, error))
 
     # Actions
 
@@ -112,7 +101,7 @@ class TurnBuilder(Reconciler):
     def resolve_all(self) -> None:
         """Report that the server waits for no action."""
         ledger = self._state.actions
-        if ledger is not None and ledger.is_waiting and self._proceed():
+        if ledger is not None and not self.done:
             self.events += map(ActionResolved, ledger.settle_all())
 
     # Progress
@@ -122,13 +111,13 @@ class TurnBuilder(Reconciler):
         if self._proceed():
             self._state.tools_requested = self._state.tools_requested or []
             self._state.tools_requested += tools_requested
-            self.events.append(event)
+            self._report(event)
 
     def steps(self, steps: Iterable[Step]) -> None:
         """Replace the steps. An empty list erases nothing."""
         if self._proceed() and (steps := tuple(steps)):
             self._state.steps = steps
-            self.events.append(StepsUpdated(steps))
+            self._report(StepsUpdated(steps))
 
     def usage(self, usage: Usage, *, replace: bool = False) -> None:
         """Merge in a report of running totals, or have it `replace` the last as a whole."""
@@ -147,9 +136,7 @@ class TurnBuilder(Reconciler):
     def unknown(self, name: str, data: Any) -> None:
         """Pass on an event that the dialect does not read."""
         if not self.done:
-            self.events.append(Unknown(encodable(name), data))
-
-    def _conclude(self, ending: TurnEnded | TurnFailed) -> None:
-        self.done = True
-        self._state.status = ending.status
-        self.events.append(ending)
+            event = Unknown(encodable(name), data)
+            if not self.started:
+                self._first_unknown = self._first_unknown or event
+            self._report(event)

@@ -34,8 +34,9 @@ class Draft:
     """A dialect's handle on one part: pass it to the builder's methods, which alone change it."""
 
     __slots__ = (
-        "_buffer", "_citations", "_continuation", "_correction", "_fields", "_native", "_owns_raw",
-        "_part", "_pending_surrogate", "_stands", "_text", "index", "is_open", "kind",
+        "_buffer", "_citations", "_continuation", "_correction", "_fields", "_first", "_native",
+        "_owns_raw", "_part", "_pending_surrogate", "_stands", "_text", "_updates", "index",
+        "is_open", "kind",
     )  # fmt: skip
 
     def __init__(
@@ -49,8 +50,10 @@ class Draft:
         self._pending_surrogate = ""  # It waits for its partner in the next delta.
         self._correction: str | None = None  # A final text that has to wait for the ending.
         self._continuation: Draft | None = None  # It took the text that came after the end.
+        self._updates = 0  # How many `PartUpdated` events it has had.
         self._text = streamed_text(part)
         self._fields = vars(part).copy()
+        self._first = part
         self._part: Part | None = part  # Until something changes.
         self._citations: list[JSONObject] | None = None
         self._native = native

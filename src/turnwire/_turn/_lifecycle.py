@@ -1,11 +1,28 @@
-"""The start of a turn, and the life of each part: opened, grown, then ended or retracted."""
+"""A turn's start and failure, and the life of each part: opened, grown, then ended or retracted."""
 
 from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from .._model._errors import Advice, LimitExceeded, MalformedStream, Restarted
-from .._model._events import Event, PartEnded, PartStarted, PartUpdated, Retracted, TurnStarted
+from .._model._errors import (
+    Advice,
+    LimitExceeded,
+    MalformedStream,
+    Restarted,
+    ServerError,
+    TurnError,
+)
+from .._model._events import (
+    Event,
+    PartEnded,
+    PartStarted,
+    PartUpdated,
+    Retracted,
+    TurnEnded,
+    TurnFailed,
+    TurnStarted,
+    Unknown,
+)
 from .._model._parts import Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from .._model._values import JSONObject, Limits, Source, TurnStatus
 from .._util._json import AsSent
@@ -49,8 +66,9 @@ class Lifecycle:
     """The base of `TurnBuilder`, which states the rules that these calls keep."""
 
     __slots__ = (
-        "_advice", "_as_sent", "_empty_call", "_is_retry", "_next_index", "_restated", "_standing",
-        "_state", "_strict", "_unreported", "done", "events", "limits", "started", "turn",
+        "_advice", "_as_sent", "_empty_call", "_first_unknown", "_is_retry", "_newest",
+        "_next_index", "_reports", "_restated", "_standing", "_state", "_strict", "_unreported",
+        "done", "events", "limits", "started", "turn",
     )  # fmt: skip
 
     def __init__(
@@ -70,6 +88,9 @@ class Lifecycle:
         self._strict = strict
         self._advice = advice_if_interrupted
         self._next_index = self._standing = self._restated = 0
+        self._first_unknown: Unknown | None = None  # Before the start: a sign of another dialect.
+        self._newest: Draft | None = None
+        self._reports: dict[int, int] = {}  # How many of each were passed on, by fingerprint.
         self._empty_call: Draft | None = None  # Closed by the server, but maybe cut by a limit.
         self._unreported: set[Draft] | None = None  # Ended parts that have changed since.
 
@@ -87,7 +108,7 @@ class Lifecycle:
             self.deviate("the start event was repeated or came late")
         elif not self.done:
             self.describe(**facts)
-            self.started = True
+            self.started, self._first_unknown = True, None
             state = self._state
             state.status = TurnStatus.STREAMING
             if not self._is_retry:
@@ -113,6 +134,18 @@ class Lifecycle:
         what, noted = excerpt(what, 200), self._state.deviations
         if len(noted) < MAX_DEVIATIONS and what not in noted:
             self._state.deviations = (*noted, what)
+
+    def fail(self, error: TurnError) -> None:
+        """End the turn as failed, for a `ServerError`, or else as interrupted."""
+        if self.done:
+            return
+        self._end_all_parts(complete=False)
+        status = TurnStatus.FAILED if isinstance(error, ServerError) else TurnStatus.INTERRUPTED
+        if status is TurnStatus.INTERRUPTED:
+            error.advice = error.advice or self._advice
+        error.turn = self.turn
+        self._state.error = error
+        self._conclude(TurnFailed(status, error))
 
     # Parts
 
@@ -182,7 +215,7 @@ class Lifecycle:
             self._restate(len(draft.text) + CHARACTERS_PER_FIELD * len(draft.get("raw")))
         draft._change(changes)
         if is_news:
-            self.events.append(PartUpdated(draft.index, draft.part))
+            self._report_update(draft)
         return is_news
 
     def keep(self, draft: Draft, fields: JSONObject) -> None:
@@ -198,7 +231,7 @@ class Lifecycle:
         if draft.is_open:
             return
         if count <= MAX_CITATIONS_REPORTED_SINGLY:
-            self.events.append(PartUpdated(draft.index, draft.part))
+            self._report_update(draft)
         else:
             self._unreported = self._unreported or set()
             self._unreported.add(draft)
@@ -207,7 +240,7 @@ class Lifecycle:
         """End a part as the server did. A call with no arguments waits for what follows it."""
         if not self._proceed() or not draft.is_open:
             return
-        is_newest_call = draft.kind is ToolCall and draft.index == self._next_index - 1
+        is_newest_call = draft.kind is ToolCall and draft is self._newest
         if complete and (draft is self._empty_call or (is_newest_call and not draft.text.strip())):
             self._empty_call = draft
         elif complete and draft.kind is ToolCall:
@@ -266,10 +299,15 @@ class Lifecycle:
             self._end_calls([self._empty_call], are_closed=True)
         draft.index = self._next_index
         draft.is_open = draft._stands = True
+        self._newest = draft
         self._next_index += 1
         self._standing += 1
         self._state.drafts.setdefault(draft.kind, []).append(draft)
         self.events.append(PartStarted(draft.index, draft.part))
+
+    def _report_update(self, draft: Draft) -> None:
+        draft._updates += 1
+        self.events.append(PartUpdated(draft.index, draft.part))
 
     def _append_after_end(self, draft: Draft, text: str) -> None:
         if draft.kind in (ToolCall, ServerToolCall):
@@ -329,6 +367,11 @@ class Lifecycle:
             if draft.is_open:
                 self._end_part(draft, complete)
                 continue
-            part = draft.part  # Building it lets go of any payload that a later one replaced.
+            draft.part  # noqa: B018  # This lets go of any payload that a later one replaced.
             if self._unreported and draft in self._unreported:
-                self.events.append(PartUpdated(draft.index, part))
+                self._report_update(draft)
+
+    def _conclude(self, ending: TurnEnded | TurnFailed) -> None:
+        self.done = True
+        self._state.status = ending.status
+        self.events.append(ending)

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn, cast
 
-from ._text import encodable
+from ._text import encodable, excerpt
 
 MAX_DEPTH = 256
 """Fixed, so that the verdict does not depend on the caller's stack, and low enough that `repr`,
@@ -81,6 +81,28 @@ def values_in_a_row(text: str) -> Iterator[tuple[Any, str]]:
     while token := _next_token(text, end):
         value, end = _scan(scan_strictly, text, token.start())
         yield value, text[token.start() : end]
+
+
+def leading_members(array: str) -> Iterator[str]:
+    """The source of each whole value at the start of a JSON array that is cut or damaged."""
+    end = 0
+    while (mark := _next_token(array, end)) and mark[0] == ("," if end else "["):
+        start = token.start() if (token := _next_token(array, mark.end())) else len(array)
+        try:
+            _, end = _scan(_scan_leniently, array, start)
+        except ValueError:
+            return
+        yield array[start:end]
+
+
+def explain(problem: ValueError) -> str:
+    """What is wrong with some JSON, with the text around the fault."""
+    if not isinstance(problem, json.JSONDecodeError):
+        return excerpt(str(problem), 120)
+    # A secret is hidden by the key before it, so that key must not be cut off.
+    start = 0 if "auth" in problem.doc.lower() else max(problem.pos - 60, 0)
+    around = "..." * bool(start) + excerpt(problem.doc[start:], 120)
+    return f"{problem.msg.removesuffix(' at')} at character {problem.pos + 1} of {around}"
 
 
 def dump(value: object) -> str:

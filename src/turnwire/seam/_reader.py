@@ -3,7 +3,13 @@
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar
 
-from .._model._errors import LimitExceeded, MalformedStream, ServerError, TruncatedStream
+from .._model._errors import (
+    InvalidJSON,
+    LimitExceeded,
+    MalformedStream,
+    ServerError,
+    TruncatedStream,
+)
 from .._model._values import JSONObject
 from .._turn._builder import TurnBuilder
 from .._turn._draft import Draft
@@ -39,7 +45,7 @@ class Reader:
     the lane repeat its frame: see `Lane`.
     """
 
-    __slots__ = ("builder",)
+    __slots__ = ("_sequence_number", "builder")
 
     type_field: ClassVar[str | None] = None
     """The payload key that names the event. Without it, the SSE event name does."""
@@ -55,25 +61,24 @@ class Reader:
 
     def __init__(self, builder: TurnBuilder) -> None:
         self.builder = builder
+        self._sequence_number: Any = None
 
     def read(self, event: str, data: str) -> Draft | None:
         """Parse one message, and return what its handler does. The parser calls this."""
-        is_finite = True
-        as_sent = self.builder._as_sent = {}
         try:
-            try:
-                payload = _json.load(data, as_sent=as_sent)
-            except _json.NotFinite:
-                payload, is_finite = _json.load(data, allow_nan=True, as_sent=as_sent), False
-        except _json.TooManyValues as problem:
-            raise LimitExceeded(f"an event holds {problem}") from None
+            payload, is_finite = self._parse(data)
         except ValueError as problem:
             self._read_text(event, data, problem)
             return None
-        if event == "error" and type(payload) is not dict:
+        name = event
+        if type(payload) is dict:
+            if "sequence_number" in payload:
+                self._sequence_number = payload["sequence_number"]
+            if event != "error":
+                name = self.name_of(event, payload)
+        elif event == "error":
             self.builder.fail(self.error_in(data))
             return None
-        name = self.name_of(event, payload) if type(payload) is dict and event != "error" else event
         if name not in self._handlers or name == DONE or (payload is None and name == "message"):
             self.on_unknown(name, payload)
             return None
@@ -124,6 +129,15 @@ class Reader:
         """Called if input stops between frames, before the ending. Unless this ends the turn,
         the stream is truncated."""
 
+    def on_drop(self) -> None:
+        """Called in place of `on_eof` when the caller can reconnect. Override it if a stream that
+        `on_eof` accepts could also be one that was cut a little early."""
+        self.on_eof()
+
+    def on_document(self, document: Fields) -> None:
+        """Called with a body that is a JSON object, or with each object of a JSON array, and then
+        comes `on_eof`. Read it if it is this API's non-streamed answer."""
+
     def raw(self) -> Any:
         """`turn.raw` as it stands. It must not raise, nor change what it returned before."""
         return None
@@ -140,6 +154,17 @@ class Reader:
         error = self.server_error(Fields({"message": value or None}, "error"))
         error.raw = text
         return error
+
+    def _parse(self, data: str) -> tuple[Any, bool]:
+        """The value, and whether it is free of NaN and Infinity."""
+        as_sent = self.builder._as_sent = {}
+        try:
+            try:
+                return _json.load(data, as_sent=as_sent), True
+            except _json.NotFinite:
+                return _json.load(data, allow_nan=True, as_sent=as_sent), False
+        except _json.TooManyValues as problem:
+            raise LimitExceeded(f"an event holds {problem}") from None
 
     def _read_text(self, event: str, data: str, problem: ValueError) -> None:
         text = data.strip()
@@ -159,6 +184,6 @@ class Reader:
             handler(self, Fields({}, event))
         elif handler or (self.type_field and event == "message"):
             # With no readable type field, this may have been any event, a delta included.
-            raise MalformedStream(f"invalid JSON in {event}: {excerpt(str(problem), 120)}")
+            raise InvalidJSON(f"invalid JSON in {excerpt(event, 80)}: {_json.explain(problem)}")
         else:
             self.on_unknown(event, data)

@@ -13,8 +13,8 @@ class Interpreter:
 
     __slots__ = ("last_event_id", "retry", "skipped")
 
-    def __init__(self) -> None:
-        self.last_event_id = ""
+    def __init__(self, last_event_id: str = "") -> None:
+        self.last_event_id = last_event_id
         self.retry: int | None = None
         self.skipped: list[tuple[bool, str]] = []
         """The lines that the last `read` ignored, and whether data came before each."""

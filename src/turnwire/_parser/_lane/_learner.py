@@ -34,7 +34,7 @@ class Learner:
             self._compiled += last.compiled
             if last.compiled and self._compiled > FREE_COMPILATIONS:
                 self._skip = MAX_PATIENCE
-            elif last.used:
+            elif last.last_frame:
                 self._patience = self._skip = 0
         if self._skip:
             self._skip -= 1

@@ -49,13 +49,16 @@ class Template:
 
     __slots__ = (
         "_captured", "_pieces", "_run_shape", "_shape", "after", "before", "buffer", "compiled",
-        "delta_class", "fullmatch", "head", "index", "tail", "used",
+        "count", "delta_class", "fullmatch", "head", "index", "last_frame", "tail",
     )  # fmt: skip
 
     def __init__(
         self, pieces: Sequence[bytes], holes: tuple[bytes, ...], draft: Draft, crlf: bool
     ) -> None:
-        self.used = self.compiled = False
+        self.compiled = False
+        self.count = 0
+        self.last_frame = b""
+        """The latest of the `count` frames that it has taken, for the cursor."""
         self._pieces = pieces
         self._captured = captured = _choose_captures(pieces, holes.index(TEXT) + 1)
         self._run_shape: Shape | None = None
@@ -102,14 +105,16 @@ class Template:
         strings = b'","'.join(found[text_column : count * step : step])
         texts, _ = scan_strictly(f'["{strings.decode("utf-8", "replace")}"]', 0)
         self.buffer += "".join(texts).encode()
-        self.used = True
+        self.count += count
+        end = len(frames) - len(misfits)
+        self.last_frame = frames[frames.rfind(b"\n\n", start, end - 2) + 1 or start : end]
         delta_class, index = self.delta_class, self.index
         for text in texts:
             delta = _new(delta_class)  # A third faster than calling the dataclass.
             delta.index = index
             delta.text = text
             events.append(delta)
-        return len(frames) - len(misfits)
+        return end
 
     def _shape_of(
         self, pieces: Sequence[bytes], captured: tuple[int, ...], holes: tuple[bytes, ...]

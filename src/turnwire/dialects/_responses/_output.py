@@ -135,6 +135,13 @@ def assemble(item: Item) -> JSONObject:
     return raw
 
 
+def assemble_as_final(item: Item) -> JSONObject:
+    """In a finished response, a call with no status of its own would pass for whole."""
+    call = item.drafts.get(None)
+    is_cut = call is not None and call.kind is ToolCall and not call.get("complete")
+    return assemble(item) | {"status": "incomplete"} if is_cut else assemble(item)
+
+
 def _assemble_contents(parts: list[Part]) -> Iterator[JSONObject]:
     for part in parts:
         if isinstance(part, Text):

@@ -2,7 +2,7 @@
 
 from typing import ClassVar
 
-from ... import IncompleteReason, Refusal, Text, TurnStatus, Usage
+from ... import IncompleteReason, Refusal, Text, TruncatedStream, TurnStatus, Usage
 from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, load_json_or, on
 from . import _output, _reasoning
 from ._final_output import FinalOutput
@@ -102,9 +102,23 @@ class ResponsesReader(Reader):
     def error(self, payload: Fields) -> None:
         self.on_error(payload)
 
+    def on_document(self, document: Fields) -> None:
+        raw = document.raw
+        if raw.get("object") != "response" and not ("output" in raw and "status" in raw):
+            return
+        self.describe(document)
+        self.builder.start()
+        if raw.get("status") in ("queued", "in_progress"):
+            self.read_output(document, is_whole=False)
+            self.final = raw
+            raise TruncatedStream(f"the answer says that it is still {raw['status']}")
+        self.ending(Fields({"response": raw}, "response.done", self.builder.deviate))
+
     def raw(self) -> JSONObject | None:
-        if self.final is not None or not self.builder.started:
-            return self.final
+        if self.final is not None:
+            return self._with_streamed_items(self.final)
+        if not self.builder.started:
+            return None
         turn = self.builder.turn
         known = {"id": turn.id, "object": "response", "status": "in_progress", "model": turn.model}
         opening = Fields(load_json_or(self._opening, {})).object("response").raw
@@ -219,6 +233,18 @@ class ResponsesReader(Reader):
 
     def streamed_output(self) -> list[JSONObject]:
         return [_output.assemble(item) for item in self.items.all()]
+
+    def _with_streamed_items(self, final: JSONObject) -> JSONObject:
+        """Some servers leave the final output empty, or leave the reasoning out of it."""
+        output = Fields(final).objects("output")
+        if not output:
+            missing = list(map(_output.assemble_as_final, self.items.all()))
+        elif "reasoning" in self.items and all(i.raw.get("type") != "reasoning" for i in output):
+            items = [item for item in self.items.all() if item.key.type == "reasoning"]
+            missing = list(map(_output.assemble, items)) if self.builder.turn.reasoning else []
+        else:
+            return final
+        return final | {"output": missing + [i.raw for i in output]} if missing else final
 
     def _key_of_item(self, payload: Fields, item: Fields) -> ItemKey | None:
         item_type, item_id, call_id, _ = self.key_of(item)

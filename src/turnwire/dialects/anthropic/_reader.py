@@ -22,6 +22,7 @@ _EARLY_STOPS = {
     "compaction": IncompleteReason.PAUSED,
     None: IncompleteReason.UNFINISHED,
 }
+_MESSAGE = ("message", None)  # The `type` of a non-streamed answer.
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {  # The key of the text, and who takes it.
     "text_delta": ("text", (Text,)),
@@ -44,22 +45,7 @@ class AnthropicReader(Reader):
 
     @on("message_start")
     def message_start(self, payload: Fields) -> None:
-        builder, message = self.builder, payload.object("message")
-        message_id = message.identifier("id")
-        if builder.started:
-            builder.start(id=message_id)
-            self._is_restarted = bool(self._blocks)  # Blocks that come again replace the first.
-            return
-        self._message |= message.raw
-        builder.start(
-            id=message_id,
-            model=message.string("model"),
-            role=message.string("role"),
-            finish_reason=message.string("stop_reason"),
-        )
-        self._read_usage(message.object("usage"))
-        for block in message.objects("content", vital=True):
-            self._close(self._open(block))
+        self._read_opening(payload.object("message"))
 
     @on("content_block_start")
     def block_start(self, payload: Fields) -> None:
@@ -146,12 +132,39 @@ class AnthropicReader(Reader):
             self.builder.deviate("the stream has no message_stop")
             self._end()
 
+    def on_drop(self) -> None:
+        """The answer is all there, so the drop is no reason to ask for it again."""
+        if self._has_stop_reason and not self._unstopped:
+            self._end()
+
+    def on_document(self, document: Fields) -> None:
+        if type(document.raw.get("content")) is list and document.raw.get("type") in _MESSAGE:
+            self._read_opening(document)
+            self.message_stop(Fields({}))
+
     def raw(self) -> JSONObject | None:
         turn = self.builder.turn
         if not self.builder.started:
             return None
         message = self._message | {"content": [part.raw for part in turn.parts]}
         return message | {"usage": turn.usage.raw} if turn.usage and turn.usage.raw else message
+
+    def _read_opening(self, message: Fields) -> None:
+        builder, message_id = self.builder, message.identifier("id")
+        if builder.started:
+            builder.start(id=message_id)
+            self._is_restarted = bool(self._blocks)  # Blocks that come again replace the first.
+            return
+        self._message |= message.raw
+        builder.start(
+            id=message_id,
+            model=message.string("model"),
+            role=message.string("role"),
+            finish_reason=message.string("stop_reason"),
+        )
+        self._read_usage(message.object("usage"))
+        for block in message.objects("content", vital=True):
+            self._close(self._open(block))
 
     def _end(self) -> None:
         builder, reason = self.builder, self.builder.turn.finish_reason

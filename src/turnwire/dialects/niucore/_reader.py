@@ -85,6 +85,14 @@ class NiuCoreReader(Reader):
         self.builder.resolve_all()
         self.builder.fail(self.server_error(payload))
 
+    def on_document(self, document: Fields) -> None:
+        """The answer of the endpoint that does not stream is the body of `message.completed`."""
+        if type(document.raw.get("content")) is str and not document.raw.get("error"):
+            self.builder.start(
+                id=document.identifier("id"), conversation_id=document.identifier("chat_id")
+            )
+            self.completed(document)
+
     def server_error(self, payload: Fields) -> ServerError:
         error = super().server_error(payload)
         payload = payload.lenient()

@@ -43,6 +43,7 @@ class ChatReader(Reader):
     type_field = "type"
     _has_parts = _has_other_choices = _is_usage_last = _does_id_vary = False
     _chunks_with_first_id = 0
+    _document: JSONObject | None = None
 
     def __init__(self, builder: TurnBuilder, choice: int) -> None:
         super().__init__(builder)
@@ -98,7 +99,19 @@ class ChatReader(Reader):
         if self.builder.turn.finish_reason is not None:
             self._end()
 
+    def on_drop(self) -> None:
+        if self._is_usage_last:  # Else the drop may have taken the usage.
+            self.on_eof()
+
+    def on_document(self, document: Fields) -> None:
+        if type(document.raw.get("choices")) is list and document.raw["choices"]:
+            self._document = document.raw
+            self.chunk(document)
+            self.done(document)
+
     def raw(self) -> JSONObject | None:
+        if self._document is not None:
+            return self._document
         is_started = self.builder.started
         return self._completion.whole(self._index, self._calls.legacy) if is_started else None
 
@@ -152,7 +165,7 @@ class ChatReader(Reader):
         if choice.raw.get("message") and not self._has_parts:  # or the whole message.
             self._has_parts = bool(self.builder.drafts())
             if not self._has_parts:
-                self._read_delta(choice.object("message", vital=True))
+                self._read_delta(_as_delta(choice.object("message", vital=True)))
         if len(self.builder.events) > told:
             self._is_usage_last = False
         # A later "stop" does not undo a limit.
@@ -269,6 +282,14 @@ class ChatReader(Reader):
                 builder.update(draft, quietly=True, citations=tuple(citations))
             elif draft.kind is Reasoning:
                 builder.update(draft, quietly=True, signature=signature)
+
+
+def _as_delta(message: Fields) -> Fields:
+    """In a whole message each entry is a call of its own, whatever its id and index."""
+    if calls := message.objects("tool_calls", vital=True):
+        pieces = [call.raw | {"index": index} for index, call in enumerate(calls)]
+        message.raw = message.raw | {"tool_calls": pieces}
+    return message
 
 
 def _signatures(message: Fields) -> Iterator[str | None]:

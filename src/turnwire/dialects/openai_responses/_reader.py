@@ -5,7 +5,7 @@ results come whole in the items.
 """
 
 from ... import IncompleteReason, OtherAction, Refusal, Text, ToolApproval, ToolUse, TurnStatus
-from ...seam import Draft, Fields, JSONObject, TurnBuilder, load_json_or, on
+from ...seam import Draft, Fields, TurnBuilder, load_json_or, on
 from .._responses import Item, ResponsesReader, citations_of, content_draft, draft_of
 
 _CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
@@ -148,12 +148,6 @@ class OpenAIResponsesReader(ResponsesReader):
             if not self._require_client_calls():
                 self.builder.end(IncompleteReason.UNFINISHED)
         super().end(status)
-
-    def raw(self) -> JSONObject | None:
-        raw = super().raw()
-        if raw is not None and not raw.get("output") and (output := self.streamed_output()):
-            return raw | {"output": output}  # Some servers leave the final output empty.
-        return raw
 
     def _settle_content(
         self, payload: Fields, kind: type[Text | Refusal], text: str

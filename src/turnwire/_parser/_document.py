@@ -1,0 +1,32 @@
+"""A body that is JSON instead of an event stream: a non-streamed answer, or an error."""
+
+from contextlib import suppress
+
+from .._model._errors import MalformedStream, TruncatedStream
+from .._util import _json
+from ..seam import Fields, Reader
+
+
+def read_document(text: str, reader: Reader) -> None:
+    """Give the reader each object of the body, up to any cut or damage."""
+    try:
+        document, _ = reader._parse(text)
+    except ValueError as problem:
+        with suppress(ValueError):
+            for source in _json.leading_members(text):
+                _read_objects([reader._parse(source)[0]], reader)
+        depth, in_string = _json.nesting(text)
+        if depth > 0 or in_string:
+            raise TruncatedStream("the body stopped inside its JSON") from None
+        raise MalformedStream(f"the body is invalid JSON: {_json.explain(problem)}") from None
+    _read_objects(document if type(document) is list else [document], reader)
+
+
+def _read_objects(values: list[object], reader: Reader) -> None:
+    for value in values:
+        if reader.builder.done:
+            return
+        if type(value) is dict:
+            reader.on_document(Fields(value, "the answer", reader.builder.deviate))
+        elif reader.builder.started:
+            raise MalformedStream("the body's array holds a value that is not an object")
