@@ -14,7 +14,7 @@ ERRORS = [tw.TurnError, tw.StreamError, *tw.StreamError.__subclasses__()]
 
 
 def sample_values():
-    values = [tw.Limits(max_parts=3), tw.TurnEnded(tw.TurnStatus.INCOMPLETE)]
+    values = [tw.Limits(max_parts=3), tw.Cursor("7", 7), tw.TurnEnded(tw.TurnStatus.INCOMPLETE)]
     values += [kind("Oops", advice=tw.Advice.CHECK_LATER) for kind in ERRORS]
     values += [tw.ServerError("No", type="Text", http_status=500, raw=LOOKALIKE)]
     for events, turn in read_samples().values():

@@ -17,10 +17,30 @@ from ._errors import ErrorDetails, ServerError, TurnError
 from ._events import Event, TurnEnded
 from ._parts import Part
 from ._plain import plain
-from ._values import IncompleteReason, JSONObject, Limits, Source, Step, ToolUse, TurnStatus, Usage
+from ._values import (
+    Cursor,
+    IncompleteReason,
+    JSONObject,
+    Limits,
+    Source,
+    Step,
+    ToolUse,
+    TurnStatus,
+    Usage,
+)
 
 _VALUES = get_args(
-    Event | Part | Action | Usage | Step | Source | ToolUse | Limits | ErrorDetails | TurnError
+    Event
+    | Part
+    | Action
+    | Usage
+    | Step
+    | Source
+    | ToolUse
+    | Limits
+    | Cursor
+    | ErrorDetails
+    | TurnError
 )
 _JSON_TYPES: dict[type, tuple[type, ...]] = {
     str: (str,),
