@@ -15,6 +15,7 @@ ERRORS = [tw.TurnError, tw.StreamError, *tw.StreamError.__subclasses__()]
 
 def sample_values():
     values = [tw.Limits(max_parts=3), tw.Cursor("7", 7), tw.TurnEnded(tw.TurnStatus.INCOMPLETE)]
+    values += [tw.Text(citations=("https://example.com",))]
     values += [kind("Oops", advice=tw.Advice.CHECK_LATER) for kind in ERRORS]
     values += [tw.ServerError("No", type="Text", http_status=500, raw=LOOKALIKE)]
     for events, turn in read_samples().values():
@@ -100,7 +101,7 @@ def endless():
         ({"type": "Text", "txet": ""}, "data.txet is not a known field"),
         ({"type": "Text", "\x1b\n": ""}, r"data.\x1b\n is not a known field"),
         ({"type": "Text", "citations": "ab"}, "data.citations must be list, not str"),
-        ({"type": "Text", "citations": [{}, 1]}, "data.citations[1] must be dict"),
+        ({"type": "StatusChanged", "tools": ["a", 1]}, "data.tools[1] must be str"),
         ({"type": "OpaquePart", "wire_type": 1}, "data.wire_type must be str"),
         ({"type": "PartEnded", "index": 0, "part": {"type": "Usage"}}, "data.part.type names no"),
         ({"type": "Step", "timestamp": "noon"}, "data.timestamp is no datetime: 'noon'"),

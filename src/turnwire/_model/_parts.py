@@ -22,10 +22,10 @@ class _Part:
 @final
 @dataclass(frozen=True)
 class Text(_Part):
-    """Answer text. `citations` are the API's own objects."""
+    """Answer text. `citations` are the API's own values: objects, or bare URLs."""
 
     text: str = ""
-    citations: tuple[JSONObject, ...] = ()
+    citations: tuple[Any, ...] = ()
     phase: str | None = None
 
 
