@@ -2,9 +2,15 @@
 
 import json
 import pickle
+import re
+from collections.abc import Iterable
+from itertools import chain
 from typing import Unpack
 
 from .. import (
+    Action,
+    ActionRequired,
+    ActionResolved,
     ArgumentsDelta,
     Event,
     Heartbeat,
@@ -31,11 +37,13 @@ from .. import (
     UsageUpdated,
     to_dict,
 )
-from ..seam import Dialect
-from ._chunks import read, rechunk
+from ..seam import Dialect, json_nesting
+from ._chunks import rechunk
 
 _MAX_SIZE_BYTE_BY_BYTE = 4000
 _DELTA_OF = {Text: TextDelta, Reasoning: ReasoningDelta, Refusal: RefusalDelta}
+_Delta = TextDelta | ReasoningDelta | RefusalDelta | ArgumentsDelta
+_find_surrogate = re.compile("[\ud800-\udfff]").search
 
 
 def check_guarantees(
@@ -43,23 +51,9 @@ def check_guarantees(
 ) -> Turn:
     """Read `wire`, valid or not, in several ways, and return its turn.
 
-    Raises `AssertionError` if the events do not tell the turn's story, or if chunking or the
-    repeat lane changes anything.
+    Raises `AssertionError` at a broken guarantee. It cannot see what takes knowledge of the wire:
+    whether the final text won and nothing was dropped. Nor does it measure time or memory.
     """
-    general: ParserOptions = {**options, "lane": False}
-    parser = Parser(dialect, **general)
-    events = parser.feed(wire) + parser.feed_eof()
-    turn = parser.turn
-    _check_order(events)
-    _Story().check(events, turn)
-    _check_outcome(events, turn)
-
-    expected = _record(events, turn)
-    _require(not parser.feed(wire) + parser.feed_eof() + parser.abort(), "events follow the ending")
-    _require(_record(events, turn) == expected, "input after the ending changed the turn")
-    copy = pickle.loads(pickle.dumps(turn))
-    _require(_record(events, copy) == expected, "a pickled turn differs")
-
     chunkings = {
         "whole": [wire],
         "frame by frame": rechunk(wire, "frames"),
@@ -67,11 +61,40 @@ def check_guarantees(
     }
     if len(wire) <= _MAX_SIZE_BYTE_BY_BYTE:
         chunkings["byte by byte"] = rechunk(wire, 1)
+
+    general: ParserOptions = {**options, "lane": False}
+    parser = Parser(dialect, **general)
+    events, turn = list(chain(*_batches(parser, [wire]))), parser.turn
+    _check_order(events)
+    _Story().check(events, turn)
+    _check_actions(events, turn)
+    _check_outcome(events, turn)
+    _check_calls(turn)
+
+    expected = _record(events, turn)
+    _require(not parser.feed(wire) + parser.feed_eof() + parser.abort(), "events follow the ending")
+    _require(_record(events, turn) == expected, "input after the ending changed the turn")
+    copy = pickle.loads(pickle.dumps(turn))
+    _require(_record(events, copy) == expected, "a pickled turn differs")
+
     for name, chunks in chunkings.items():
-        found = _record(*read(dialect, chunks, **options))
-        for one, other in zip(expected, found, strict=False):
+        parser = Parser(dialect, **options)
+        batches = _batches(parser, chunks)
+        for one, other in zip(expected, _record(chain(*batches), parser.turn), strict=False):
             _require(one == other, f"read {name}, {one:.300} became {other:.300}")
+        if name == "frame by frame":
+            _check_cut(Parser(dialect, **options), chunks, batches)
+        elif name == "byte by byte":
+            _check_promptness(chunks, batches)
     return turn
+
+
+def _batches(parser: Parser, chunks: list[bytes]) -> list[list[Event]]:
+    """The events of each chunk, and then those of the end of input."""
+    try:
+        return [*map(parser.feed, chunks), parser.feed_eof()]
+    except Exception as error:
+        raise AssertionError(f"the input made the parser raise {error!r}") from error
 
 
 def _require(holds: object, complaint: str) -> None:
@@ -79,7 +102,7 @@ def _require(holds: object, complaint: str) -> None:
         raise AssertionError(complaint)
 
 
-def _record(events: list[Event], turn: Turn) -> list[str]:
+def _record(events: Iterable[Event], turn: Turn) -> list[str]:
     values = [*(to_dict(event, raw=True) for event in events), turn.to_dict(raw=True)]
     return [json.dumps(value, allow_nan=False) for value in values]
 
@@ -110,13 +133,56 @@ def _check_outcome(events: list[Event], turn: Turn) -> None:
         _require(turn.error is None, "a turn that ended has an error")
     is_incomplete = turn.status is TurnStatus.INCOMPLETE
     _require(is_incomplete == bool(turn.incomplete_reason), "incomplete_reason is out of place")
+    usages = [event.usage for event in events if isinstance(event, UsageUpdated)]
+    _require((usages[-1] if usages else None) == turn.usage, "the last usage is not the turn's")
+
+
+def _check_calls(turn: Turn) -> None:
     calls = [part for part in turn.parts if isinstance(part, ToolCall)]
     runnable = calls if turn.status is TurnStatus.REQUIRES_ACTION else []
     _require(turn.tool_calls == runnable, "tool_calls does not follow the status")
     _require(all(call.complete for call in runnable), "a call that is not complete is runnable")
     _require(not calls or turn.status is not TurnStatus.COMPLETED, "a completed turn has calls")
-    usages = [event.usage for event in events if isinstance(event, UsageUpdated)]
-    _require((usages[-1] if usages else None) == turn.usage, "the last usage is not the turn's")
+    for call in calls:
+        depth, in_string = (0, False) if call.freeform else json_nesting(call.arguments)
+        is_whole = call.name and depth <= 0 and not in_string
+        _require(is_whole or not call.complete, "a call that is cut or has no name is complete")
+
+
+def _check_actions(events: list[Event], turn: Turn) -> None:
+    pending: list[Action] = []
+    for event in events:
+        if isinstance(event, ActionRequired):
+            pending.append(event.action)
+        elif isinstance(event, ActionResolved):
+            _require(event.action in pending, "an action was resolved while not pending")
+            pending.remove(event.action)
+    _require(pending == turn.pending_actions, "the pending actions differ from their events")
+
+
+def _check_cut(parser: Parser, frames: list[bytes], batches: list[list[Event]]) -> None:
+    """Cut the stream ahead of its last delta, unless only the end of input can end it."""
+    with_deltas = [
+        place for place, batch in enumerate(batches) if any(isinstance(e, _Delta) for e in batch)
+    ]
+    if with_deltas and not batches[-1]:
+        _batches(parser, frames[: with_deltas[-1]])
+        turn = parser.turn
+        is_success = turn.status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
+        # Some servers say that they have finished, and then go on.
+        _require(not is_success or turn.finish_reason, "a cut stream looks like success")
+
+
+def _check_promptness(each_byte: list[bytes], batches: list[list[Event]]) -> None:
+    """Only a line's end completes an event, though any byte can break a stream."""
+    for byte, batch in zip(each_byte, batches, strict=False):
+        if batch and byte not in b"\r\n" and not isinstance(batch[-1], TurnFailed):
+            raise AssertionError(f"{batch[0]} came late")
+
+
+def _is_same_call(ended: ToolCall, now: Part) -> bool:
+    """An id may still arrive after the end."""
+    return isinstance(now, ToolCall) and (now.name, now.id) == (ended.name, ended.id or now.id)
 
 
 class _Story:
@@ -132,8 +198,8 @@ class _Story:
         for event in events:
             self._follow(event)
         _require(not self.open, f"parts {self.open} were never ended")
-        told = [repr(part) for part in self.parts.values()]
-        _require(told == list(map(repr, turn.parts)), "the parts differ from their last events")
+        told = list(map(to_dict, self.parts.values()))
+        _require(told == list(map(to_dict, turn.parts)), "the parts differ from their last events")
         for kind, text in ((Text, turn.text), (Reasoning, turn.reasoning), (Refusal, turn.refusal)):
             _require(self._joined(kind) == text, f"the {kind.__name__} differs from its deltas")
 
@@ -146,11 +212,11 @@ class _Story:
         elif isinstance(event, PartEnded):
             _require(event.index in self.open, f"part {event.index} ended while not open")
             self.open.remove(event.index)
-        elif isinstance(event, TextDelta | ReasoningDelta | RefusalDelta | ArgumentsDelta):
+        elif isinstance(event, _Delta):
             _require(event.text and event.index in self.open, f"{event} is empty or out of place")
             delta_class = _DELTA_OF.get(type(self.parts[event.index]), ArgumentsDelta)
             _require(type(event) is delta_class, f"{event} is of the wrong class")
-            event.text.encode()
+            _require(not _find_surrogate(event.text), f"{event} is not encodable")
             self.pieces[event.index].append(event.text)
         elif isinstance(event, Retracted):
             for index in event.indexes:
@@ -163,7 +229,10 @@ class _Story:
             told = "".join(self.pieces[event.index])
             text = getattr(event.part, "text", None) or getattr(event.part, "arguments", "")
             _require(text == told, f"{event} differs from its deltas")
-            self.parts[event.index] = event.part
+            before, now = self.parts.get(event.index), event.part
+            if isinstance(before, ToolCall) and before.complete:
+                _require(_is_same_call(before, now), "an ended call became another")
+            self.parts[event.index] = now
 
     def _joined(self, kind: type[Part]) -> str:
         indexes = [index for index, part in self.parts.items() if type(part) is kind]
