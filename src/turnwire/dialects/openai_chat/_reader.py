@@ -171,7 +171,7 @@ class ChatReader(Reader):
         # A later "stop" does not undo a limit.
         if (reason := choice.string("finish_reason")) and self._status is TurnStatus.COMPLETED:
             self.builder.describe(finish_reason=reason)
-            self._status = _status_of(reason)
+            self._status = status_of(reason)
         self._read_outcome(choice)
         return None if has_kept_more else grown
 
@@ -298,7 +298,7 @@ def _signatures(message: Fields) -> Iterator[str | None]:
         yield holder.string("signature") or holder.string("data")
 
 
-def _status_of(reason: str) -> _Ending:
+def status_of(reason: str) -> _Ending:
     found = (status for stems, status in _ENDINGS.items() if re.search(stems, reason.lower()))
     return next(found, TurnStatus.COMPLETED)
 

@@ -26,7 +26,7 @@ from ...seam.writing import (
     present,
     quote,
 )
-from ._reader import _status_of
+from ._reader import status_of
 
 _TEXT_KEYS = {Text: "content", Reasoning: "reasoning_content", Refusal: "refusal"}
 _CALL_KEYS = ("index", "id", "type", "function", "custom")
@@ -158,7 +158,7 @@ def _finish_reason(event: TurnEnded) -> str:
     if reason := _FINISH_REASONS.get(outcome):
         return reason
     # Compatible servers have words of their own, such as `abort`.
-    if event.finish_reason and _status_of(event.finish_reason) is outcome:
+    if event.finish_reason and status_of(event.finish_reason) is outcome:
         return event.finish_reason
     raise CannotExpress.ending(event)
 

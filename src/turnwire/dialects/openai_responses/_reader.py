@@ -17,7 +17,7 @@ _ARGUMENT_EVENTS = {  # The stem of an event's name: its item's type, and the ke
     "response.mcp_call_arguments": ("mcp_call", "arguments"),
     "response.code_interpreter_call_code": ("code_interpreter_call", "code"),
 }
-_PROGRESS_EVENTS = {
+PROGRESS_EVENTS = {
     "code_interpreter_call": ("in_progress", "interpreting", "completed"),
     "file_search_call": ("in_progress", "searching", "completed"),
     "image_generation_call": ("in_progress", "generating", "completed"),
@@ -120,7 +120,7 @@ class OpenAIResponsesReader(ResponsesReader):
             self.builder.settle(draft, text)
         item.has_final_arguments = True
 
-    @on(*(f"response.{stem}.{step}" for stem, steps in _PROGRESS_EVENTS.items() for step in steps))
+    @on(*(f"response.{stem}.{step}" for stem, steps in PROGRESS_EVENTS.items() for step in steps))
     def hosted_call_progress(self, payload: Fields) -> None:
         self.server_call_progress(payload)
 

@@ -22,7 +22,7 @@ from ...seam import JSONObject, dump_json
 from ...seam.writing import HOLE, OutgoingPart, OutgoingTurn, frame, frame_pattern, present, quote
 from .._responses._writer import ResponsesWriter, status_of
 from ._output_item import ARGUMENT_EVENTS, OutputItem, content_of, type_of
-from ._reader import _PROGRESS_EVENTS
+from ._reader import PROGRESS_EVENTS
 
 _ID_PREFIXES = {"message": "msg_", "reasoning": "rs_", "function_call": "fc_"}
 _CONTENT_EVENTS = {  # The stems of a part's events and of its text's, and the text's key.
@@ -30,7 +30,7 @@ _CONTENT_EVENTS = {  # The stems of a part's events and of its text's, and the t
     Refusal: ("response.content_part", "response.refusal", "refusal"),
     Reasoning: ("response.reasoning_summary_part", "response.reasoning_summary_text", "text"),
 }
-_STATUS_EVENTS = _PROGRESS_EVENTS | {"mcp_call": ("in_progress", "completed", "failed")}
+_STATUS_EVENTS = PROGRESS_EVENTS | {"mcp_call": ("in_progress", "completed", "failed")}
 _INCOMPLETE_REASONS: dict[str | None, str] = {
     IncompleteReason.TOKEN_LIMIT: "max_output_tokens",
     IncompleteReason.CONTENT_FILTER: "content_filter",
