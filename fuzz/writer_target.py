@@ -91,7 +91,9 @@ def check_written(
     writer = tw.Writer(dialect, turn)
     wire = b"".join(map(writer.write, events))
     assert len(wire.decode().splitlines()) == wire.count(b"\n"), "a text holds a line end"
-    _, back = testing.read(dialect, wire, strict=True)
+    # An API's own items pass on as they came, with any field of the wrong type.
+    has_wrong_types = any("' is not " in deviation for deviation in turn.deviations)
+    _, back = testing.read(dialect, wire, strict=not has_wrong_types)
     if writer.error is not None:
         assert _has_cause_to_refuse(events, turn, dialect), writer.error
         assert (back.status, back.error.message) == ("failed", writer.error.message)

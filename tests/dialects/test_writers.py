@@ -283,3 +283,13 @@ def test_anthropic_keeps_its_own():
         typed("message_stop"),
     )
     assert back.raw["content"] == [*blocks, {"type": "compaction", "content": "So far"}]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "item_type"),
+    [(Nodexa(), "oauth_required"), (OpenAIResponses(), "mcp_approval_request")],
+)
+def test_an_opaque_item_never_becomes_an_action(dialect, item_type):
+    item = whole(0, tw.OpaquePart, item_type, raw={"type": item_type, "id": "i"})
+    turn, writer = read_back(dialect, START, *item, END)
+    assert (turn.status, turn.actions, writer.omitted) == ("completed", [], ["opaque_parts"])

@@ -67,7 +67,7 @@ class AnthropicWriter(WireWriter):
         # Other APIs' items have a type too, but unlike these blocks they have an id.
         is_known = block_type in ("compaction", "container_upload", "fallback")
         is_known = (is_known or "tool_use_id" in part.raw) and "id" not in part.raw
-        return is_known or (block_type is not None and (self.turn.id or "").startswith("msg"))
+        return is_known or (isinstance(block_type, str) and (self.turn.id or "").startswith("msg"))
 
     def accepts(self, part: Part) -> bool:
         if isinstance(part, ToolCall):

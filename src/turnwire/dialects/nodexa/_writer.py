@@ -62,8 +62,8 @@ class NodexaWriter(ResponsesWriter):
                 return not part.freeform
             case ServerToolCall():
                 return part.kind in ("mcp", "web_search")
-            case OpaquePart():
-                return bool(part.raw)
+            case OpaquePart():  # Another API's item must not pass for one of Nodexa's own.
+                return bool(part.raw) and part.type not in ("handover", "oauth_required")
         return isinstance(part, Text | Reasoning | Handover)
 
     def start(self) -> bytes:

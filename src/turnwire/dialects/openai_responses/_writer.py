@@ -57,7 +57,9 @@ class OpenAIResponsesWriter(ResponsesWriter):
     def accepts(self, part: Part) -> bool:
         if isinstance(part, ServerToolCall):
             return bool(part.raw) or part.kind in ("mcp", "web_search")
-        return super().accepts(part) or (isinstance(part, OpaquePart) and bool(part.raw))
+        if isinstance(part, OpaquePart):  # Another API's item must not pass for an action.
+            return bool(part.raw) and part.type != "mcp_approval_request"
+        return super().accepts(part)
 
     def start(self) -> bytes:
         response = self._response("in_progress")
