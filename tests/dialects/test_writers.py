@@ -293,3 +293,28 @@ def test_an_opaque_item_never_becomes_an_action(dialect, item_type):
     item = whole(0, tw.OpaquePart, item_type, raw={"type": item_type, "id": "i"})
     turn, writer = read_back(dialect, START, *item, END)
     assert (turn.status, turn.actions, writer.omitted) == ("completed", [], ["opaque_parts"])
+
+
+def test_nodexa_offers_no_call_after_one_that_was_cut():
+    cut = tw.ToolCall("a", "f", '{"x":')
+    events = [tw.PartStarted(0, cut), tw.PartEnded(0, cut), *whole(1, tw.ToolCall, "b", "g", "{}")]
+    wire, _ = write(Nodexa(), START, *events, tw.TurnEnded(tw.TurnStatus.INCOMPLETE))
+    assert event_names(wire) == ["created", "function_call_arguments.delta", "error"]
+
+
+def test_nodexa_lists_each_item_as_it_last_stood():
+    first, second = (tw.ActionRequired(tw.OAuthRequired(id=name)) for name in "pq")
+    wire, writer = write(
+        Nodexa(),
+        START,
+        *whole(0, tw.Handover, "A", "B"),
+        first,
+        tw.Retracted((0,), "", "replaced"),
+        second,
+        *whole(1, tw.Handover, "B", "C"),
+        tw.PartUpdated(1, tw.Handover("B", "C", "late", complete=True)),
+        END_WITH_CALLS,
+    )
+    output = frames(wire)[-2][1]["response"]["output"]
+    assert [item.get("plugin_id") or item["reason"] for item in output] == ["p", "q", "late"]
+    assert writer.omitted == ["retractions"]

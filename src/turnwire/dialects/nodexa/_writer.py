@@ -49,12 +49,12 @@ class NodexaWriter(ResponsesWriter):
 
     def __init__(self, turn: OutgoingTurn) -> None:
         super().__init__(turn)
-        self._output: dict[OutgoingPart | int, JSONObject] = {}  # An action's key is its place.
+        self._output: list[OutgoingPart | JSONObject] = []
         self._output_indexes: dict[OutgoingPart, int] = {}
         self._calls_by_id: dict[str, OutgoingPart] = {}
         self._search_steps: dict[OutgoingPart, str] = {}
         self._regenerating: StatusChanged | None = None
-        self._has_model_output = False
+        self._has_model_output = self._has_cut_call = False
 
     def accepts(self, part: Part) -> bool:
         match part:
@@ -77,14 +77,17 @@ class NodexaWriter(ResponsesWriter):
         return _status_event(event)
 
     def open(self, out: OutgoingPart) -> bytes:
+        if out.kind is ToolCall and self._has_cut_call:
+            return b""  # Its deltas would join the cut call's, and the stream is about to fail.
         out.pattern = _DELTAS.get(out.kind, b"")
         self._has_model_output |= out.kind in _DELTAS
         if out.kind is Reasoning:
             return b""
         if _is_search(out):
             return self.progress(out)
-        self._output_indexes[out] = len(self._output)
-        self._output[out] = {}
+        if out not in self._output_indexes:  # Else it is being sent again.
+            self._output_indexes[out] = len(self._output)
+            self._output.append(out)
         if out.kind is Text:
             return _event("response.output_item.added", item=_EMPTY_MESSAGE)
         if out.kind is ToolCall:
@@ -118,20 +121,21 @@ class NodexaWriter(ResponsesWriter):
                 return frames + self.turn.omit("status")  # A search has no event for a failure.
             count = present(results_count=part.results_count)
             return frames + self._search_event("completed", out, **count)
-        item = self._output[out] = self._item(out)
+        item = self._item(out)
         if out.kind is ToolCall:
+            self._has_cut_call |= not part.complete and out.index in self.turn.parts
+            if self._has_cut_call or not part.complete:
+                return b""
             self._calls_by_id[item["call_id"]] = out
             call = {key: item[key] for key in ("name", "call_id", "arguments")}
-            return _event("response.function_call_arguments.done", **call) if part.complete else b""
+            return _event("response.function_call_arguments.done", **call)
         has_outcome = out.kind is ServerToolCall and item["status"] in ("completed", "failed")
         outcome = self._mcp_event(item["status"], out) if has_outcome else b""
         return outcome + self._item_event("done", out, item)
 
     def retract(self, void: list[OutgoingPart], event: Retracted) -> bytes:
-        for out in void:
-            self._output.pop(out, None)
-            if out.kind not in _DELTAS:  # It really happened, and the wire cannot take it back.
-                self.turn.omit("retractions")
+        if any(out.kind not in _DELTAS for out in void):  # The wire cannot take those back.
+            self.turn.omit("retractions")
         if not self._regenerating and not any(out.kind in _DELTAS for out in void):
             return b""
         frames = [_status_event(self._regenerating or _REGENERATING)]
@@ -146,7 +150,7 @@ class NodexaWriter(ResponsesWriter):
     def action(self, action: Action) -> bytes:
         if not isinstance(action, OAuthRequired):
             return super().action(action)
-        item = self._output[-1 - len(self._output)] = action.raw | {
+        item = action.raw | {
             "type": "oauth_required",
             "plugin_id": action.plugin_id or action.id,
             "plugin_name": action.plugin_name,
@@ -154,6 +158,7 @@ class NodexaWriter(ResponsesWriter):
             "required_scopes": list(action.required_scopes),
             "auth_url": action.auth_url,
         }
+        self._output.append(item)
         return _event("response.output_item.added", item=item)
 
     def end(self, event: TurnEnded) -> bytes:
@@ -171,9 +176,9 @@ class NodexaWriter(ResponsesWriter):
             "model": turn.model or "",
             "output_text": "".join([out.text for out in parts if out.kind is Text]),
             "output": [
-                item
-                for key, item in self._output.items()
-                if isinstance(key, int) or key.index in turn.parts
+                each if isinstance(each, dict) else self._item(each)
+                for each in self._output
+                if isinstance(each, dict) or each.index in turn.parts
             ],
             **present(usage=self.usage()),
             "created_at": turn.created_at,
