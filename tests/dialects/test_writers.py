@@ -318,3 +318,10 @@ def test_nodexa_lists_each_item_as_it_last_stood():
     output = frames(wire)[-2][1]["response"]["output"]
     assert [item.get("plugin_id") or item["reason"] for item in output] == ["p", "q", "late"]
     assert writer.omitted == ["retractions"]
+
+
+def test_chat_gives_a_call_a_new_id_rather_than_let_it_merge_with_another():
+    calls = [*whole(0, tw.ToolCall, "c", "f"), *whole(1, tw.ToolCall, "c", "f", "[2]")]
+    first, second = read_back(OpenAIChat(), START, *calls, END_WITH_CALLS)[0].tool_calls
+    assert (first.id, first.input, second.input) == ("c", {}, [2])
+    assert second.id.startswith("call_")

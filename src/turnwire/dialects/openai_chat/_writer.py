@@ -14,7 +14,7 @@ from ... import (
     TurnStatus,
     Usage,
 )
-from ...seam import DONE, Fields, JSONObject
+from ...seam import DONE, Fields, JSONObject, load_json_or
 from ...seam.writing import (
     HOLE,
     CannotExpress,
@@ -48,6 +48,7 @@ class ChatWriter(WireWriter):
         super().__init__(turn)
         self._choice = choice
         self._call_indexes: dict[OutgoingPart, int] = {}
+        self._calls_by_id: dict[str | None, OutgoingPart] = {}
 
     def is_own(self, part: Part) -> bool:
         raw = part.raw
@@ -105,9 +106,15 @@ class ChatWriter(WireWriter):
         kind, key = ("custom", "input") if call.freeform else ("function", "arguments")
         piece = {"index": index, kind: {key: HOLE}}
         out.pattern = frame_pattern(None, self._payload({"tool_calls": [piece]}))
-        call_id = call.id or self.turn.new_id("call_", out.index)
-        first = {"index": index, "id": call_id, "type": kind, kind: {"name": call.name, key: ""}}
+        body = {"name": call.name, key: ""}
+        first = {"index": index, "id": self._call_id(out), "type": kind, kind: body}
         return self._chunk({"tool_calls": [first]})
+
+    def _call_id(self, out: OutgoingPart) -> str:
+        """A second call with one id reads as more of the first, unless that is visibly whole."""
+        earlier, self._calls_by_id[out.part.id] = self._calls_by_id.get(out.part.id), out
+        is_clear = earlier is None or isinstance(load_json_or(earlier.text, None), dict | list)
+        return (is_clear and out.part.id) or self.turn.new_id("call_", out.index)
 
     def _message_details(self) -> bytes:
         """Citations and signatures belong to the message as a whole, so they come at its end."""
