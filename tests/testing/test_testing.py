@@ -6,7 +6,7 @@ from turnwire import testing
 from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 APPROVAL = tw.ToolApproval(
-    kind="tool_approval", id="a", tools=(tw.ToolUse("a", "n", "s", {"k": 1}),)
+    kind="tool_approval", id="a", endpoint="e", tools=(tw.ToolUse("a", "n", "s", {"k": 1}),)
 )
 OAUTH = tw.OAuthRequired(kind="oauth_required", id="p", required_scopes=("read",), auth_url="u")
 

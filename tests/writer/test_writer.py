@@ -227,8 +227,9 @@ def test_what_the_client_never_saw_can_be_retracted(dialect):
 
 
 def test_retractions_cannot_resend_without_bound():
-    _, writer = write(NiuCore(), START, *whole(0, tw.Text, "x" * 2**22))
-    for index in range(1, 70):
+    standing = [event for index in range(1000) for event in whole(index, tw.Text, "x")]
+    _, writer = write(NiuCore(), START, *standing)
+    for index in range(1000, 1270):
         for event in (*whole(index, tw.Text, "y"), tw.Retracted((index,), "", "replaced")):
             writer.write(event)
     assert "retractions that resend" in writer.error.message

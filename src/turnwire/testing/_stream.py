@@ -3,6 +3,7 @@
 import json
 import random
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -98,7 +99,9 @@ def _write_described(
     error: ServerError | None,
     cut: bool,
 ) -> bytes:
-    events: list[Event] = [TurnStarted(), *map(ActionRequired, actions), *parts]
+    # An endpoint would tie an action to the dialect that it came from.
+    asked = [ActionRequired(replace(action, endpoint=None)) for action in actions]
+    events: list[Event] = [TurnStarted(), *asked, *parts]
     last = events[-1]
     if (cut or error) and isinstance(last, PartEnded) and isinstance(last.part, Text):
         events.pop()
