@@ -103,9 +103,13 @@ def check_written(
     assert back.reasoning == ("" if isinstance(dialect, NiuCore) else turn.reasoning)
     assert back.refusal == turn.refusal or "refusal" in writer.omitted
     assert len(back.tool_calls) == len(turn.tool_calls)
+    ids = [call.id for call in turn.tool_calls]
     for call, wanted in zip(back.tool_calls, turn.tool_calls, strict=True):
-        assert call.id
-        assert call == replace(wanted, id=wanted.id or call.id, namespace=call.namespace)
+        may_be_made_up = not wanted.id or (
+            isinstance(dialect, OpenAIChat) and ids.count(wanted.id) > 1
+        )
+        assert call.id == wanted.id or (call.id and may_be_made_up)
+        assert call == replace(wanted, id=call.id, namespace=call.namespace)
         assert call.namespace == wanted.namespace or "namespace" in writer.omitted
     if turn.error is None or not isinstance(dialect, NiuCore | Nodexa | OpenAIResponses):
         for name in (f"{count}_tokens" for count in _COUNTS):
@@ -126,6 +130,10 @@ def _has_cause_to_refuse(events: list[tw.Event], turn: tw.Turn, dialect: tw.Dial
     if turn.actions or _renames_a_call(events):
         return True
     if any(call.freeform for call in turn.tool_calls) and isinstance(dialect, Nodexa | Anthropic):
+        return True
+    opaque = {part.type for part in turn.parts if isinstance(part, tw.OpaquePart)}
+    has_bare_command = "shell_call" in opaque and "shell_call_output" not in opaque
+    if has_bare_command and isinstance(dialect, OpenAIResponses):  # There it asks the client.
         return True
     endings = _ENDINGS[type(dialect)]
     return not (turn.error or turn.status in endings or turn.incomplete_reason in endings)

@@ -325,3 +325,11 @@ def test_chat_gives_a_call_a_new_id_rather_than_let_it_merge_with_another():
     first, second = read_back(OpenAIChat(), START, *calls, END_WITH_CALLS)[0].tool_calls
     assert (first.id, first.input, second.input) == ("c", {}, [2])
     assert second.id.startswith("call_")
+
+
+def test_responses_never_offers_a_command_that_the_turn_did_not_ask_for():
+    call = whole(0, tw.OpaquePart, "shell_call", raw={"type": "shell_call", "call_id": "c"})
+    raw = {"type": "shell_call_output", "call_id": "c"}
+    output = whole(1, tw.OpaquePart, "shell_call_output", raw=raw)
+    assert read_back(OpenAIResponses(), START, *call, *output, END)[0].status == "completed"
+    assert read_back(OpenAIResponses(), START, *call, END)[0].error.code == "cannot_express"

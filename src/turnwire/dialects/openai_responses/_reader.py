@@ -5,7 +5,7 @@ results come whole in the items.
 """
 
 from ... import IncompleteReason, OtherAction, Refusal, Text, ToolApproval, ToolUse, TurnStatus
-from ...seam import Draft, Fields, TurnBuilder, load_json_or, on
+from ...seam import Draft, Fields, JSONObject, TurnBuilder, load_json_or, on
 from .._responses import Item, ResponsesReader, citations_of, content_draft, draft_of
 
 _CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
@@ -201,7 +201,7 @@ class OpenAIResponsesReader(ResponsesReader):
                     self._require_approval(item)
                 else:
                     are_whole = False
-            elif _is_for_client(item) and call_id not in answered:
+            elif is_for_client(item_type, item.raw) and call_id not in answered:
                 if item.done and item.raw.get("status") != "incomplete":
                     action_id = call_id or item_id or ""
                     self.builder.require(
@@ -212,8 +212,8 @@ class OpenAIResponsesReader(ResponsesReader):
         return are_whole
 
 
-def _is_for_client(item: Item) -> bool:
-    item_type, execution = item.key.type, item.raw.get("execution")
+def is_for_client(item_type: str, item: JSONObject) -> bool:
+    execution = item.get("execution")
     if item_type in _CLIENT_CALLS:
         return bool(execution != "server")
     is_tool_call = item_type in ("function_call", "custom_tool_call")

@@ -19,10 +19,19 @@ from ... import (
     TurnStatus,
 )
 from ...seam import JSONObject, dump_json
-from ...seam.writing import HOLE, OutgoingPart, OutgoingTurn, frame, frame_pattern, present, quote
+from ...seam.writing import (
+    HOLE,
+    CannotExpress,
+    OutgoingPart,
+    OutgoingTurn,
+    frame,
+    frame_pattern,
+    present,
+    quote,
+)
 from .._responses._writer import ResponsesWriter, status_of
 from ._output_item import ARGUMENT_EVENTS, OutputItem, content_of, type_of
-from ._reader import PROGRESS_EVENTS
+from ._reader import PROGRESS_EVENTS, is_for_client
 
 _ID_PREFIXES = {"message": "msg_", "reasoning": "rs_", "function_call": "fc_"}
 _CONTENT_EVENTS = {  # The stems of a part's events and of its text's, and the text's key.
@@ -126,6 +135,8 @@ class OpenAIResponsesWriter(ResponsesWriter):
         return frames
 
     def end(self, event: TurnEnded) -> bytes:
+        if event.status is TurnStatus.COMPLETED and self._has_unanswered_client_call():
+            raise CannotExpress("that a call which was sent is not the client's to run")
         frames = self._end_resting_item() + self.finish_running_calls()
         status = "completed" if event.status is TurnStatus.REQUIRES_ACTION else str(event.status)
         response = self._response(status)
@@ -140,6 +151,13 @@ class OpenAIResponsesWriter(ResponsesWriter):
         frames = self._end_resting_item() + self._event("error", **flat, error=body)
         response = self._response("failed") | {"error": body}
         return frames + self._event("response.failed", response=response)
+
+    def _has_unanswered_client_call(self) -> bool:
+        items = [out.part for out in self.turn.parts.values() if out.kind is OpaquePart]
+        outputs = [item.raw for item in items if item.type.endswith("_output")]
+        answered = {str(output.get("call_id") or output.get("id")) for output in outputs}
+        calls = [item.raw for item in items if is_for_client(item.type, item.raw)]
+        return any(str(call.get("call_id")) not in answered for call in calls)
 
     def _join_latest_item(self, out: OutgoingPart) -> bool:
         """Summaries, or pieces of content, that came in one item go out in one."""
