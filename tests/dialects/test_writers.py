@@ -333,3 +333,16 @@ def test_responses_never_offers_a_command_that_the_turn_did_not_ask_for():
     output = whole(1, tw.OpaquePart, "shell_call_output", raw=raw)
     assert read_back(OpenAIResponses(), START, *call, *output, END)[0].status == "completed"
     assert read_back(OpenAIResponses(), START, *call, END)[0].error.code == "cannot_express"
+
+
+def test_responses_copes_with_an_item_that_lacks_its_type_or_loses_its_id():
+    turn, writer = read_back(
+        OpenAIResponses(),
+        START,
+        *whole(0, tw.OpaquePart, raw={"type": "", "id": "i"}),
+        tw.PartStarted(1, tw.OpaquePart("novel", raw={"type": "novel", "id": "n"})),
+        tw.PartEnded(1, tw.OpaquePart("novel", raw={"type": "novel", "k": 1}, complete=True)),
+        END,
+    )
+    assert [part.raw for part in turn.parts] == [{"type": "novel", "k": 1}]
+    assert writer.omitted == ["opaque_parts"]

@@ -39,9 +39,9 @@ def without_foreign_raw(part: Part, wire: WireWriter) -> Part:
     return replace(part, raw={}) if part.raw and not wire.is_own(part) else part
 
 
-def fit(part: Part, wire: WireWriter) -> Part:
-    """The part as the wire can take it."""
-    is_foreign = bool(part.raw) and not wire.is_own(part)
+def fit(part: Part, wire: WireWriter, *, was_own: bool = False) -> Part:
+    """The part as the wire can take it. Its API stays the same, whatever a later `raw` lacks."""
+    is_foreign = bool(part.raw) and not was_own and not wire.is_own(part)
     blanks: dict[str, Any] = {"raw": {}} if is_foreign else {}
     for name, blank in _BLANK_DETAILS.items():
         has_place = name in wire.details and not (is_foreign and name in _OWN_DETAILS)

@@ -198,7 +198,7 @@ class Writer:
         if progress.is_omitted:
             out.part = event.part
         else:
-            out.part = fit(event.part, self._wire)
+            out.part = fit(event.part, self._wire, was_own=bool(out.part.raw))
             self._schedule.advance(progress)
 
     def _add_missing_text(self, progress: Progress, whole: str) -> None:

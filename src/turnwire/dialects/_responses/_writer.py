@@ -21,7 +21,7 @@ class ResponsesWriter(WireWriter):
 
     def is_own(self, part: Part) -> bool:
         item_type = part.raw.get("type")
-        if not isinstance(item_type, str):
+        if not item_type or not isinstance(item_type, str):
             return False
         if isinstance(part, ServerToolCall):
             return item_type.endswith("_call") or item_type == "mcp_list_tools"
