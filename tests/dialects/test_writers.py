@@ -346,3 +346,10 @@ def test_responses_copes_with_an_item_that_lacks_its_type_or_loses_its_id():
     )
     assert [part.raw for part in turn.parts] == [{"type": "novel", "k": 1}]
     assert writer.omitted == ["opaque_parts"]
+
+
+def test_anthropic_omits_what_it_could_only_write_wrongly():
+    cited = tw.PartUpdated(0, tw.Text("Hi", ({"url": "late"},), complete=True))
+    usage = tw.UsageUpdated(tw.Usage(2, 1, cached_tokens=5))
+    turn, writer = read_back(Anthropic(), START, *whole(0, tw.Text, "Hi"), cited, usage, END)
+    assert (turn.usage, writer.omitted) == (tw.Usage(2, 1, 3), ["citations", "cached_tokens"])
