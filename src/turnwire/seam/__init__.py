@@ -4,13 +4,13 @@ from .._model._values import JSONObject
 from .._turn._builder import TurnBuilder
 from .._turn._draft import Draft
 from .._turn._lifecycle import Facts
-from .._turn._reconcile import FinalText
 from .._util._json import dump as dump_json
 from .._util._json import load_or as load_json_or
 from .._util._json import nesting as json_nesting
 from .._util._text import excerpt
 from ._dialect import Dialect, Lane
 from ._fields import Fields
+from ._final_text import FinalText
 from ._kept_fields import KeptFields
 from ._reader import DONE, Reader, on
 
