@@ -46,6 +46,13 @@ def test_of_two_equal_actions_only_the_later_still_waits(way):
     assert [action.id for action in loaded.pending_actions] == list("aeun")
 
 
+@pytest.mark.parametrize("way", COPIES)
+def test_an_action_can_wait_while_a_later_one_with_its_id_does_not(way):
+    first, later = (tw.to_dict(tw.OtherAction(id="a", payload=number)) for number in (1, 2))
+    data = TURNS["waiting"].to_dict() | {"actions": [first, later], "pending_actions": [first]}
+    assert COPIES[way](tw.Turn.from_dict(data)).to_dict() == data
+
+
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 def test_a_turn_can_be_stored_at_any_moment(dialect):
     parser = tw.Parser(dialect)

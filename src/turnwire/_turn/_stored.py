@@ -1,7 +1,5 @@
 """Rebuilding a turn from the values of its public attributes, as pickles and plain data hold."""
 
-from collections import Counter
-
 from .._model._actions import Action
 from .._model._values import JSONObject, TurnStatus
 from ._draft import Draft
@@ -36,12 +34,16 @@ def state_from(values: JSONObject) -> TurnState:
 
 
 def _ledger(actions: list[Action], pending: list[Action]) -> ActionLedger:
-    """An answer settles every action with its id, so of those only the latest can still wait."""
-    answered = Counter(action.id for action in actions) - Counter(action.id for action in pending)
+    """Of two equal actions, it is the later that still waits."""
+    unplaced, waiting = list(pending), set()
+    for position in reversed(range(len(actions))):
+        if unplaced and actions[position] == unplaced[-1]:
+            unplaced.pop()
+            waiting.add(position)
     ledger = ActionLedger()
-    for action in actions:
-        ledger.add(action)
-        if answered[action.id]:
-            answered[action.id] -= 1
-            ledger.settle(action.id)
+    for position, action in enumerate(actions):
+        if position in waiting:
+            ledger.add(action)
+        else:
+            ledger.seen.append(action)
     return ledger
