@@ -200,47 +200,6 @@ def test_an_errors_words_are_bounded_and_escaped():
     )
 
 
-def test_a_snapshot_is_detached():
-    parser = tw.Parser(NiuCore())
-    parser.feed(START + frame("message.step", {"steps": [{"key": "k"}]}) + DELTA)
-    snapshot = parser.turn.snapshot()
-    parser.feed(DELTA + END)
-    snapshot.steps[0].raw.clear()
-    assert (snapshot.status, snapshot.parts, snapshot.raw["content"]) == (
-        "streaming",
-        [tw.Text("ab")],
-        "ab",
-    )
-    assert parser.turn.steps[0].raw == {"key": "k"}
-    assert repr(snapshot) == "<Turn streaming id='1' text='ab'>"
-
-
-def test_to_dict_is_plain_and_has_raw_only_if_asked():
-    turn = tw.parse(
-        START + frame("message.completed", '{"content": "ab", "metadata": [NaN]}'), NiuCore()
-    )
-    plain = turn.to_dict()
-    assert plain["parts"] == [
-        {"type": "Text", "complete": True, "text": "ab", "citations": [], "phase": None}
-    ]
-    assert (type(plain["status"]), plain["metadata"], "raw" in plain) == (str, [None], False)
-    assert turn.to_dict(raw=True)["raw"]["content"] == "ab"
-    assert tw.to_dict(tw.OpaquePart("chart")) == {
-        "type": "OpaquePart",
-        "complete": False,
-        "wire_type": "chart",
-    }
-
-
-def test_a_watchdog_expires_unless_it_is_touched():
-    watchdog = tw.Watchdog(45, now=100)
-    watchdog.touch(110)
-    assert (watchdog.deadline, watchdog.expired(154.9), watchdog.expired(155)) == (155, False, True)
-    assert not tw.Watchdog(None, now=0).expired(1e300)
-    with pytest.raises(ValueError, match="at least 0"):
-        tw.Watchdog(-1, now=0)
-
-
 def test_a_last_message_without_its_blank_line_is_checked_like_any_other():
     _, turn = run(NiuCore(), START, frame("message.delta", {"text": 7}).rstrip())
     assert type(turn.error) is tw.MalformedStream

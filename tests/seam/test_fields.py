@@ -1,0 +1,23 @@
+import pytest
+
+from turnwire.seam import Fields
+
+
+@pytest.mark.parametrize(
+    ("method", "value", "result"),
+    [
+        ("string", 1, None),
+        ("identifier", True, None),
+        ("integer", True, None),
+        ("integer", 2**64, None),
+        ("number", float("inf"), None),
+        ("flag", 1, None),
+        ("time", 1e300, None),
+        ("strings", ["a", 1], ("a",)),
+        ("objects", {}, []),
+    ],
+)
+def test_a_field_of_the_wrong_type_is_a_deviation(method, value, result):
+    noted = []
+    assert getattr(Fields({"k": value}, "e", noted.append), method)("k") == result
+    assert [each[:16] for each in noted] == ["in e, 'k' is not"]
