@@ -3,14 +3,18 @@
 import ast
 import importlib
 import inspect
+import re
 import shutil
 import subprocess
 import sys
+import typing
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
+from typing import NamedTuple
 
 import pytest
 
-from tests.helpers import ENVIRONMENT, ROOT
+from tests.helpers import DIALECTS, ENVIRONMENT, ROOT
 from turnwire import dialects
 
 PACKAGE = ROOT / "src/turnwire"
@@ -50,17 +54,72 @@ LAYERS = [
     "adapters cli testing __main__",
 ]
 LAYER_OF = {name: number for number, names in enumerate(LAYERS) for name in names.split()}
+OUTER_FOLDERS = {"dialects", "adapters", "cli", "testing", "__main__"}
 
 
-def imports_of(path):
-    """The relative imports that run, as the top-level module and the names taken from it."""
-    package = ".".join(path.relative_to(PACKAGE.parent).parts[:-1])
-    for node in ast.parse(path.read_text(encoding="utf-8")).body:
-        if isinstance(node, ast.ImportFrom) and node.level:
-            module = resolve_name("." * node.level + (node.module or ""), package).split(".")
-            for alias in node.names:
-                layer = [*module, alias.name][1]
-                yield layer if layer in LAYER_OF else "__init__", alias.name
+def module_name(path):
+    return ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    )
+
+
+PATHS = {module_name(path): path for path in PACKAGE.rglob("*.py")}
+TREES = {name: ast.parse(path.read_text(encoding="utf-8")) for name, path in PATHS.items()}
+
+
+class Import(NamedTuple):
+    by: str
+    module: str
+    name: str | None
+    is_lazy: bool
+
+
+def imports_in(node, by, is_lazy=False):
+    """Every relative import, those for type checkers included."""
+    if isinstance(node, ast.ImportFrom) and node.level:
+        package = by if PATHS[by].stem == "__init__" else by.rpartition(".")[0]
+        module = resolve_name("." * node.level + (node.module or ""), package)
+        for alias in node.names:
+            if f"{module}.{alias.name}" in PATHS:
+                yield Import(by, f"{module}.{alias.name}", None, is_lazy)
+            else:
+                yield Import(by, module, alias.name, is_lazy)
+    is_lazy = is_lazy or isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+    for child in ast.iter_child_nodes(node):
+        yield from imports_in(child, by, is_lazy)
+
+
+# A turn and its error name each other, in one annotation.
+ERROR_TURN = Import("turnwire._model._errors", "turnwire._turn._turn", "Turn", False)
+IMPORTS = {each for name, tree in TREES.items() for each in imports_in(tree, name)} - {ERROR_TURN}
+
+
+def folder_of(module):
+    return [*module.split("."), "__init__"][1]
+
+
+def nodes_in(*folders):
+    trees = [tree for name, tree in TREES.items() if folder_of(name) in folders]
+    assert trees, folders
+    return [node for tree in trees for node in ast.walk(tree)]
+
+
+def absolute_imports(nodes):
+    """The top-level packages that these nodes import."""
+    names = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    names += [node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level]
+    return {name.partition(".")[0] for name in names}
+
+
+def classes_in(annotation):
+    if isinstance(annotation, typing.TypeVar):
+        inner = [annotation.__bound__, *annotation.__constraints__]
+    elif isinstance(annotation, list):  # The arguments of a `Callable`.
+        inner = annotation
+    else:
+        inner = typing.get_args(annotation)
+    own = typing.get_origin(annotation) or annotation
+    return ({own} if inspect.isclass(own) else set()).union(*map(classes_in, inner))
 
 
 def python(code, **options):
@@ -86,26 +145,117 @@ def test_dialects_are_found_by_name_only():
 
 
 def test_a_layer_imports_only_those_above_it():
-    for path in PACKAGE.rglob("*.py"):
-        own = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
-        for module, _ in imports_of(path):
-            assert LAYER_OF[module] <= LAYER_OF[own], (path, module)
+    for each in IMPORTS:
+        assert LAYER_OF[folder_of(each.module)] <= LAYER_OF[folder_of(each.by)], each
 
 
-def test_built_in_dialects_use_only_public_names():
-    public = {*EXPORTS["turnwire"].split(), *EXPORTS["turnwire.seam"].split()}
-    public |= {*EXPORTS["turnwire.seam.writing"].split()}
-    for path in (PACKAGE / "dialects").rglob("*.py"):
-        assert {name for module, name in imports_of(path) if module != "dialects"} <= public, path
+@pytest.mark.parametrize("unit", [str, folder_of], ids=["modules", "folders"])
+def test_no_imports_form_a_circle(unit):
+    graph = TopologicalSorter()
+    for each in IMPORTS:
+        if not each.is_lazy and unit(each.by) != unit(each.module):
+            graph.add(unit(each.by), unit(each.module))
+    order = list(graph.static_order())  # Raises `CycleError`, which lists the circle.
+    assert order.index(unit("turnwire._model._parts")) < order.index(unit("turnwire"))
+
+
+def test_the_package_imports_itself_relatively_and_needs_only_the_standard_library():
+    assert absolute_imports(nodes_in(*LAYER_OF)) - sys.stdlib_module_names == {"trio"}
+
+
+def test_sse_takes_only_its_limit_from_the_model_and_the_turn_takes_nothing_from_sse():
+    crossings = [(folder_of(each.by), folder_of(each.module), each.name) for each in IMPORTS]
+    taken = {name for by, folder, name in crossings if (by, folder) == ("sse", "_model")}
+    assert taken <= {"Limits", "LimitExceeded", "event_too_large"}
+    assert ("_turn", "sse") not in {(by, folder) for by, folder, _ in crossings}
+
+
+@pytest.mark.parametrize(
+    ("folder", "words"),
+    [
+        ("_util", "turn draft builder dialect"),
+        ("_model", "draft builder ledger dialect parser"),
+        ("sse", "turn draft builder dialect"),
+        ("_turn", "frame sse http lane template dialect reader"),
+    ],
+)
+def test_a_folder_names_nothing_that_it_must_not_know(folder, words):
+    keys = ("id", "attr", "arg", "name")
+    names = {str(getattr(node, key, "")) for node in nodes_in(folder) for key in keys}
+    used = {word.lower() for name in names for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)}
+    assert not {word.removesuffix("s") for word in used} & set(words.split())
 
 
 def test_the_core_names_no_vendor():
-    for path in PACKAGE.rglob("*.py"):
-        if LAYER_OF[path.relative_to(PACKAGE).parts[0].removesuffix(".py")] < LAYER_OF["dialects"]:
+    vendors = {name.partition("_")[0] for name in DIALECTS}
+    for name, path in PATHS.items():
+        if folder_of(name) not in OUTER_FOLDERS:
             source = path.read_text(encoding="utf-8").lower()
-            assert not any(
-                name in source for name in ("niucore", "nodexa", "openai", "anthropic")
-            ), path
+            assert not [vendor for vendor in vendors if vendor in source], name
+
+
+def test_the_outer_folders_import_only_public_names_of_other_folders():
+    for each in IMPORTS:
+        if folder_of(each.by) in OUTER_FOLDERS - {folder_of(each.module)}:
+            assert "._" not in each.module, each
+            assert each.name in (None, *importlib.import_module(each.module).__all__), each
+
+
+@pytest.mark.parametrize("folder", sorted(OUTER_FOLDERS))
+def test_the_outer_folders_touch_no_private_attribute_of_other_folders(folder):
+    nodes = nodes_in(folder)
+    attributes = [node for node in nodes if isinstance(node, ast.Attribute)]
+    own = {getattr(node, "name", None) or getattr(node, "id", None) for node in nodes}
+    for node in attributes:
+        if isinstance(node.ctx, ast.Store) and ast.unparse(node.value) == "self":
+            own.add(node.attr)
+    private = {node.attr for node in attributes if re.fullmatch("_[a-z].*", node.attr)}
+    assert private - own <= {"_replace", "_asdict", "_fields"}  # A named tuple's are public.
+
+
+def test_a_dialect_uses_the_seam_the_public_values_and_no_other_dialect():
+    for each in IMPORTS:
+        if each.by.startswith("turnwire.dialects."):
+            own = ".".join(each.by.split(".")[:3])
+            allowed = (own, "turnwire.dialects._", "turnwire.seam")
+            assert each.module == "turnwire" or each.module.startswith(allowed), each
+            assert each.name not in ("Parser", "parse", "Writer"), each
+
+
+@pytest.mark.parametrize("name", ["turnwire.seam", "turnwire.seam.writing"])
+def test_every_type_in_a_seam_signature_is_exported(name):
+    modules = map(importlib.import_module, ["turnwire", "turnwire.seam", "turnwire.seam.writing"])
+    public = {each: getattr(module, each) for module in modules for each in module.__all__}
+    functions = []
+    for export in map(public.get, EXPORTS[name].split()):
+        members = inspect.getmembers(export) if inspect.isclass(export) else [("", export)]
+        functions += [
+            getattr(member, "fget", None) or getattr(member, "__func__", member)
+            for key, member in members
+            if key == "__init__" or not key.startswith("_")
+        ]
+    named = [
+        (function.__qualname__, kind)
+        for function in filter(inspect.isfunction, functions)
+        for hint in typing.get_type_hints(function, localns=public).values()
+        for kind in classes_in(hint)
+        if kind.__module__.startswith("turnwire")
+    ]
+    assert named
+    assert [(where, kind) for where, kind in named if kind not in public.values()] == []
+
+
+def test_no_module_is_longer_than_400_lines():
+    lengths = {name: path.read_bytes().count(b"\n") for name, path in PATHS.items()}
+    assert {name: length for name, length in lengths.items() if length > 400} == {}
+
+
+def test_the_tests_mirror_the_package_and_import_no_benchmark():
+    for folder in {name for name in LAYER_OF if (PACKAGE / name).is_dir()}:
+        assert list((ROOT / "tests" / folder.lstrip("_")).glob("test_*.py")), folder
+    for path in (ROOT / "tests").rglob("*.py"):
+        if "benchmarks" in (source := path.read_text(encoding="utf-8")):
+            assert "benchmarks" not in absolute_imports(list(ast.walk(ast.parse(source)))), path
 
 
 def test_the_core_loads_no_io_module():

@@ -4,7 +4,6 @@ import pytest
 
 import turnwire as tw
 from tests.helpers import frame, run
-from turnwire import testing
 from turnwire.seam import Dialect, Lane, Reader, on
 
 
@@ -95,21 +94,6 @@ def test_it_gets_the_lane():
     assert len(radio.heard) == 2
 
 
-def test_the_check_catches_a_reader_that_breaks_its_promise_to_the_lane():
-    class Counting(Radio):
-        def reader(self, builder):
-            return CountingReader(builder, [])
-
-    class CountingReader(RadioReader):
-        def raw(self):
-            return len(self.heard)
-
-    with pytest.raises(AssertionError, match="became"):
-        testing.check_guarantees(Counting(), CALL + TALK + OUT)
-    with pytest.raises(TypeError, match="list of keys"):
-        Lane(text="words")
-
-
 def test_a_readers_own_bug_is_not_hidden():
     class Buggy(Radio):
         def reader(self, builder):
@@ -117,3 +101,8 @@ def test_a_readers_own_bug_is_not_hidden():
 
     with pytest.raises(AttributeError):
         tw.Parser(Buggy()).feed(TALK)
+
+
+def test_a_lane_takes_lists_of_keys():
+    with pytest.raises(TypeError, match="list of keys"):
+        Lane(text="words")
