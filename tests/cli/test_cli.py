@@ -86,7 +86,7 @@ def test_a_failure_keeps_the_text_and_gives_one_line():
 
 
 @pytest.mark.parametrize(
-    ("name", "wire", "offence"),
+    ("name", "wire", "late_event"),
     [
         ("niucore", testing.stream(NiuCore()) + DONE, "[DONE]"),
         ("niucore", testing.stream(NiuCore(), crlf=True) + frame("ping", {}).rstrip(), "ping"),
@@ -96,12 +96,12 @@ def test_a_failure_keeps_the_text_and_gives_one_line():
     ],
     ids=range(5),
 )
-def test_only_strict_minds_data_after_the_terminal_event(name, wire, offence):
+def test_only_strict_minds_data_after_the_terminal_event(name, wire, late_event):
     assert command("--dialect", name, wire=wire)[0] == 0
     status, _, err = command("--dialect", name, "--strict", wire=wire)
-    assert (status, f"{offence} came after the terminal event" in err) == (
-        bool(offence),
-        bool(offence),
+    assert (status, f"{late_event} came after the terminal event" in err) == (
+        bool(late_event),
+        bool(late_event),
     )
 
 

@@ -13,7 +13,7 @@ from .. import Event, Parser
 from ..dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 from ..seam import Dialect, excerpt
 from . import _demo
-from ._afterword import Afterword
+from ._after_ending import AfterEndingCheck
 from ._views import AnswerView, EventsView, JsonView, View
 
 DIALECTS: dict[str, type[Dialect]] = {
@@ -91,10 +91,10 @@ def _open(path: str | None) -> io.FileIO:
 
 def _show(chunks: Iterable[bytes], dialect: Dialect, options: argparse.Namespace) -> int:
     parser = Parser(dialect, strict=options.strict)
-    afterword = Afterword(dialect) if options.strict else None
+    check = AfterEndingCheck(dialect) if options.strict else None
     view: View = EventsView() if options.events else JsonView() if options.json else AnswerView()
     try:
-        for events in _batches(chunks, parser, afterword):
+        for events in _batches(chunks, parser, check):
             view.show(events)
     except KeyboardInterrupt:
         view.show(parser.abort())
@@ -105,21 +105,21 @@ def _show(chunks: Iterable[bytes], dialect: Dialect, options: argparse.Namespace
         labels = [getattr(error, "code", None) or getattr(error, "type", None), error.advice]
         suffix = "".join(f" [{label}]" for label in labels if label)
         _complain(f"{type(error).__name__}: {error.message}{suffix}")
-    if afterword and afterword.offence:
-        _complain(f"{afterword.offence} came after the terminal event")
-    return FAILED if error or (afterword and afterword.offence) else 0
+    if check and check.late_event:
+        _complain(f"{check.late_event} came after the terminal event")
+    return FAILED if error or (check and check.late_event) else 0
 
 
 def _batches(
-    chunks: Iterable[bytes], parser: Parser, afterword: Afterword | None
+    chunks: Iterable[bytes], parser: Parser, check: AfterEndingCheck | None
 ) -> Iterator[list[Event]]:
     for chunk in chunks:
-        yield afterword.feed(parser, chunk) if afterword else parser.feed(chunk)
-        if parser.done and not (afterword and afterword.is_listening(parser)):
+        yield check.feed(parser, chunk) if check else parser.feed(chunk)
+        if parser.done and not (check and check.is_listening(parser)):
             return
     yield parser.feed_eof()
-    if afterword:
-        afterword.feed_eof()
+    if check:
+        check.feed_eof()
 
 
 def _complain(cause: str) -> None:

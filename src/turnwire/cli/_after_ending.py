@@ -6,14 +6,14 @@ from .. import Event, LimitExceeded, Parser, TurnStatus, sse
 from ..seam import DONE, Dialect, load_json_or
 
 
-class Afterword:
+class AfterEndingCheck:
     def __init__(self, dialect: Dialect) -> None:
         self._trailers = dialect.trailers
         self._decoder = sse.Decoder()
-        self.offence: str | None = None
+        self.late_event: str | None = None
 
     def is_listening(self, parser: Parser) -> bool:
-        return self.offence is None and parser.turn.status is not TurnStatus.INTERRUPTED
+        return self.late_event is None and parser.turn.status is not TurnStatus.INTERRUPTED
 
     def feed(self, parser: Parser, chunk: bytes) -> list[Event]:
         """Feed the parser line by line, to know exactly where its ending was."""
@@ -32,9 +32,9 @@ class Afterword:
         with suppress(LimitExceeded):
             for item in self._decoder.feed(data):
                 if isinstance(item, sse.Message) and (name := _name(item)) not in self._trailers:
-                    self.offence = self.offence or name
+                    self.late_event = self.late_event or name
         if self._decoder.error:
-            self.offence = "an oversized event"
+            self.late_event = "an oversized event"
 
 
 def _name(message: sse.Message) -> str:
