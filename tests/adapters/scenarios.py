@@ -23,6 +23,10 @@ def action_required(kind, action_id="a1"):
     return frame("message.action_required", {"kind": kind, "action_id": action_id})
 
 
+def shown_text(events):
+    return "".join(event.text for event in events if isinstance(event, tw.TextDelta))
+
+
 def impatient(seconds):
     dialect = NiuCore()
     dialect.idle_timeout = seconds
@@ -99,6 +103,12 @@ class EveryClient:
             server.url, NiuCore(), lambda e: isinstance(e, tw.TextDelta) and seen.set()
         )
         assert (turn.status, turn.text) == ("completed", "Hello world")
+
+    def test_a_non_streamed_answer(self, server, client):
+        server.play(b'{"id": 7, "role": "assistant", ', 0.005, b'"content": "Hello"}')
+        events = []
+        turn = client.read(server.url, NiuCore(), events.append)
+        assert (turn.status, turn.id, shown_text(events)) == ("completed", "7", "Hello")
 
     def test_a_long_line(self, server, client):
         server.play(testing.stream(NiuCore(), ["x" * 10**6]))

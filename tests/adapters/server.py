@@ -36,7 +36,10 @@ class Server(ThreadingHTTPServer):
         self._thread = threading.Thread(target=self.serve_forever, args=(0.01,))
 
     def play(self, *steps, status=200, chunked=True, headers=None):
-        """A step is bytes, a pause, a call, an `Event` to await, `HANG_UP`, `RESET` or `STALL`."""
+        """A step is bytes, a pause, a call, an `Event` to await, `HANG_UP`, `RESET` or `STALL`.
+
+        With no `status`, it hangs up without a response.
+        """
         self.responses.append((status, chunked, headers or {}, steps))
 
     def shutdown_request(self, request):
@@ -66,10 +69,18 @@ class Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.respond(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+    def do_GET(self):
+        self.respond(None)
+
+    def respond(self, body):
         self.server.requests.append((self.path, body))
         self.server.headers.append(self.headers)
         status, chunked, headers, steps = self.server.responses.pop(0)
+        if status is None:
+            self.close_connection = True
+            return
         chunked = chunked and self.request_version == "HTTP/1.1"
         self.send_response(status)
         self.send_header(*("Transfer-Encoding", "chunked") if chunked else ("Connection", "close"))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from enum import Enum
 from inspect import iscoroutinefunction
 from io import UnsupportedOperation
@@ -11,6 +11,7 @@ from typing import Any, Literal, Protocol, Self, Unpack
 from .. import Event, ParserOptions, Turn
 from ..seam import Dialect
 from ._base import READ_SIZE, BaseStream, read_method
+from ._reconnecting import Body, Reconnecting
 
 
 class _Default(Enum):
@@ -48,37 +49,47 @@ class _PreferRead1:
 
 
 class AsyncStream(BaseStream, ABC):
+    _is_open = False
+    _own_generator: AsyncGenerator[bytes, None] | None = None
+    _connection: AsyncExitStack | None = None
+
     def __init__(
         self,
-        chunks: AsyncIterable[bytes] | _Readable,
+        chunks: AsyncIterable[bytes] | _Readable | Reconnecting[AbstractAsyncContextManager[Body]],
         dialect: Dialect,
         *,
         idle_timeout: float | Literal[_Default.DIALECT] | None = _Default.DIALECT,
         drain_timeout: float = 0.25,
         **options: Unpack[ParserOptions],
     ) -> None:
-        super().__init__(dialect, **options)
+        super().__init__(chunks, dialect, options)
         self._idle_timeout = (
             dialect.idle_timeout if idle_timeout is _Default.DIALECT else idle_timeout
         )
         if not (self._idle_timeout or 0) >= 0 or not drain_timeout >= 0:
             raise ValueError("a timeout cannot be negative")
+        self._drain_timeout = drain_timeout
+        if self._reconnecting is None:
+            self._open(chunks)
+
+    def _open(self, chunks: Any) -> None:
         # A file has no connection to keep, and its reads run in a thread that no timeout can stop.
-        self._drain_timeout = 0 if hasattr(chunks, "isatty") else drain_timeout
-        self._own_generator: AsyncGenerator[bytes, None] | None = None
+        if hasattr(chunks, "isatty"):
+            self._drain_timeout = 0
         # Iterating a `StreamReader` reads lines, and fails on long ones.
         read = read_method(chunks, "receive_some", "read", "read1")
         self._empty_means_eof = read is not None
         if read is None:
             if hasattr(chunks, "iter_content") and not hasattr(chunks, "__aiter__"):
                 raise TypeError("a requests response blocks; pass it to the threads adapter")
-            iterator = aiter(chunks)  # type: ignore[arg-type]
+            iterator = aiter(chunks)
             read = iterator.__anext__
             if iterator is not chunks and isinstance(iterator, AsyncGenerator):
                 self._own_generator = iterator
         elif not hasattr(chunks, "receive_some") and _has_both_reads(chunks):
             read = _PreferRead1(chunks).read  # A buffered `read` waits until it has its fill.
         self._read: Callable[[], Awaitable[bytes]] = read
+        self._is_open = True
 
     @abstractmethod
     async def _read_within(self, seconds: float) -> bytes:
@@ -101,25 +112,26 @@ class AsyncStream(BaseStream, ABC):
                 self._raise_failure_once()
                 raise StopAsyncIteration
             try:
+                if not self._is_open:
+                    await self._connect()
                 timeout = self._idle_timeout
                 chunk = await (self._read_some() if timeout is None else self._read_within(timeout))
-            except StopAsyncIteration:
-                self._take_eof()
             except BaseException as problem:
-                self._release_timer()
-                self._take_failure(problem)
+                await self._end_body(problem)
             else:
                 events += self.parser.feed(chunk)
         return events.popleft()
 
     async def until_done(self) -> Turn:
         """Read to the ending and return the turn, or raise its error."""
-        async for _ in self:
-            pass
+        async with self:
+            async for _ in self:
+                pass
         self.turn.raise_for_status()
         return self.turn
 
     async def __aenter__(self) -> Self:
+        self._is_entered = True
         return self
 
     async def __aexit__(
@@ -135,16 +147,40 @@ class AsyncStream(BaseStream, ABC):
                 raise StopAsyncIteration
         return chunk
 
+    async def _connect(self) -> None:
+        self._connection = AsyncExitStack()
+        body = await self._connection.enter_async_context(self._begin_attempt())
+        self._open(self._begin_body(body))
+
+    async def _end_body(self, problem: BaseException) -> None:
+        try:
+            if isinstance(problem, StopAsyncIteration):
+                self._take_eof()
+            else:
+                self._take_failure(problem)
+        finally:
+            await self._disconnect()
+
+    async def _disconnect(self) -> None:
+        self._release_timer()
+        self._is_open = False
+        generator, self._own_generator = self._own_generator, None
+        connection, self._connection = self._connection, None
+        # A failure to close changes nothing that was read.
+        with suppress(Exception):
+            try:
+                if generator is not None:
+                    await generator.aclose()
+            finally:
+                if connection is not None:
+                    await connection.aclose()
+
     async def _finish(self, *, drain: bool) -> None:
         try:
             if drain and self._can_drain:
                 await self._drain()
         finally:
-            self._release_timer()
-            generator, self._own_generator = self._own_generator, None
-            if generator is not None:
-                with suppress(Exception):
-                    await generator.aclose()
+            await self._disconnect()
 
     async def _drain(self) -> None:
         """HTTP clients reuse a connection only if its body was read to the end."""

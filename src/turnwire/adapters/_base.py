@@ -1,10 +1,10 @@
-"""What all three adapters share: the queue of events, and what a failed read means."""
+"""What all three adapters share: the queue of events, and what the end of a body means."""
 
 from collections import deque
 from collections.abc import Callable
 from functools import partial
 from inspect import signature
-from typing import Any, Unpack
+from typing import Any
 
 from .. import (
     Aborted,
@@ -12,12 +12,13 @@ from .. import (
     IdleTimeout,
     Parser,
     ParserOptions,
+    StreamError,
     TruncatedStream,
     Turn,
-    TurnError,
     TurnStatus,
 )
 from ..seam import Dialect
+from ._reconnecting import Attempt, Body, Reconnecting
 
 READ_SIZE = 64 * 1024
 
@@ -51,13 +52,35 @@ def _refuse_whole_body_read(response: object, read: Callable[..., object]) -> No
         raise TypeError(f"chunks cannot be the response itself; pass {advice}") from None
 
 
+def _error_for(problem: Exception, *, is_connected: bool) -> StreamError:
+    error: StreamError
+    if isinstance(problem, TimeoutError):
+        what = "the stream went silent" if is_connected else "the request timed out"
+        error = IdleTimeout(f"{what}: {problem}")
+    else:
+        what = "the connection broke" if is_connected else "the request failed"
+        error = TruncatedStream(f"{what}: {type(problem).__name__}: {problem}")
+    error.__cause__ = problem
+    return error
+
+
 class BaseStream:
-    def __init__(self, dialect: Dialect, **options: Unpack[ParserOptions]) -> None:
+    _at_eof = False
+    _is_over = False  # The loop has been told how the turn ended.
+    _is_entered = False
+    _reconnecting: Reconnecting[Any] | None = None
+    _attempts_made = 0
+    _last_error: StreamError | None = None
+    _http_status: int | None = 200  # None until an attempt has its response.
+
+    def __init__(self, source: object, dialect: Dialect, options: ParserOptions) -> None:
         self.parser = Parser(dialect, **options)
         """The parser behind this stream, for `resolve`."""
         self._events: deque[Event] = deque()
-        self._at_eof = False
-        self._is_over = False  # The loop has been told how the turn ended.
+        if isinstance(source, Reconnecting):
+            if "http_status" in options:
+                raise TypeError("each response has its own status: give http_status to its Body")
+            self._reconnecting = source
 
     @property
     def turn(self) -> Turn:
@@ -70,29 +93,54 @@ class BaseStream:
         ended = self.parser.done and self.turn.status is not TurnStatus.INTERRUPTED
         return ended and not self._at_eof
 
+    @property
+    def _has_attempts_left(self) -> bool:
+        return self._reconnecting is not None and self._attempts_made < self._reconnecting.attempts
+
+    def _begin_attempt(self) -> Any:
+        """The caller's context manager for the next response."""
+        assert self._reconnecting is not None
+        if not self._is_entered:
+            raise TypeError("a reconnecting stream needs a with block, to close its last response")
+        attempt = Attempt(self._attempts_made, self._last_error, self.turn, self.parser.cursor)
+        self._attempts_made += 1
+        self._http_status = None
+        return self._reconnecting.connect(attempt)
+
+    def _begin_body(self, body: object) -> Any:
+        """The source of the response's bytes."""
+        if not isinstance(body, Body):
+            raise TypeError(f"connect must give a Body, not {type(body).__name__}")
+        self.parser.reconnect(resume=body.resume, http_status=body.http_status)
+        self._http_status, self._at_eof = body.http_status, False
+        return body.chunks
+
     def _take_eof(self) -> None:
         self._at_eof = True
-        self._events += self.parser.feed_eof()
+        self._events += self.parser.feed_eof(keep_open=self._has_attempts_left)
+        if not self.parser.done:
+            self._last_error = TruncatedStream("the stream stopped before the turn's ending")
 
     def _take_failure(self, problem: BaseException) -> None:
-        """End the turn for a failed read. Cancellation and the caller's mistakes pass through."""
+        """End the attempt, or the turn. Cancellation and the caller's mistakes pass through."""
         self._at_eof = True
         if not isinstance(problem, Exception) or isinstance(problem, TypeError):
             self._abandon(problem)
             raise problem
-        error: TurnError
-        if isinstance(problem, TimeoutError):
-            error = IdleTimeout(f"the stream went silent: {problem}")
-        else:
-            error = TruncatedStream(f"the connection broke: {type(problem).__name__}: {problem}")
-        error.__cause__ = problem
-        self._events += self.parser.abort(error)
+        status = self._http_status
+        is_refused = status is not None and not 200 <= status < 300
+        has_given_up = problem is self._last_error
+        if not has_given_up:
+            self._last_error = _error_for(problem, is_connected=status is not None)
+        if is_refused or has_given_up or not self._has_attempts_left:
+            self._events += self.parser.abort(self._last_error)
 
     def _abandon(self, cause: BaseException | None) -> None:
-        # Wrapped here, since the cause may be another turn's error, which `abort` would adopt.
-        error = Aborted("the caller stopped reading")
-        error.__cause__ = cause
-        self._events += self.parser.abort(error)
+        if not self.parser.done:
+            # Wrapped here, since the cause may be another turn's error, which `abort` would adopt.
+            error = Aborted("the caller stopped reading")
+            error.__cause__ = cause
+            self._events += self.parser.abort(error)
 
     def _raise_failure_once(self) -> None:
         """A loop that looks only at text must not take a failed turn for a whole one."""

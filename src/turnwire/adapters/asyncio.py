@@ -20,6 +20,7 @@ class EventStream(AsyncStream):
     left early. It never closes `chunks`. `idle_timeout`, by default the dialect's, counts only time
     spent waiting for bytes. After the ending it reads on for at most `drain_timeout` seconds, so
     that the connection can be reused. Other options go to the `Parser`.
+    To carry the turn over several responses, pass a `Reconnecting` as `chunks`.
     """
 
     # One timer serves many reads. Each read only moves `_deadline`; a timer that goes off too early

@@ -14,6 +14,7 @@ class EventStream(AsyncStream):
     left early. It never closes `chunks`. `idle_timeout`, by default the dialect's, counts only time
     spent waiting for bytes. After the ending it reads on for at most `drain_timeout` seconds, so
     that the connection can be reused. Other options go to the `Parser`.
+    To carry the turn over several responses, pass a `Reconnecting` as `chunks`.
     """
 
     async def _read_within(self, seconds: float) -> bytes:
