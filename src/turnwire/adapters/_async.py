@@ -93,7 +93,7 @@ class AsyncStream(BaseStream, ABC):
 
     @abstractmethod
     async def _read_within(self, seconds: float) -> bytes:
-        """`_read_some`, but raising `TimeoutError` if it takes that long."""
+        """At least one byte, or `TimeoutError` if that takes too long."""
 
     @abstractmethod
     def _now(self) -> float: ...
@@ -114,8 +114,10 @@ class AsyncStream(BaseStream, ABC):
             try:
                 if not self._is_open:
                     await self._connect()
-                timeout = self._idle_timeout
-                chunk = await (self._read_some() if timeout is None else self._read_within(timeout))
+                if self._idle_timeout is not None:
+                    chunk = await self._read_within(self._idle_timeout)
+                elif (chunk := await self._read()) == b"":
+                    chunk = await self._read_past_empty()
             except BaseException as problem:
                 await self._end_body(problem)
             else:
@@ -140,12 +142,12 @@ class AsyncStream(BaseStream, ABC):
         self._abandon(problem)
         await self._finish(drain=problem is None)
 
-    async def _read_some(self) -> bytes:
-        """At least one byte: an empty chunk is no sign of life."""
-        while (chunk := await self._read()) == b"":
-            if self._empty_means_eof:
-                raise StopAsyncIteration
-        return chunk
+    async def _read_past_empty(self) -> bytes:
+        """An empty chunk is the end of a stream, but from an iterator just no sign of life."""
+        while not self._empty_means_eof:
+            if (chunk := await self._read()) != b"":
+                return chunk
+        raise StopAsyncIteration
 
     async def _connect(self) -> None:
         self._connection = AsyncExitStack()
@@ -166,8 +168,9 @@ class AsyncStream(BaseStream, ABC):
         self._is_open = False
         generator, self._own_generator = self._own_generator, None
         connection, self._connection = self._connection, None
-        # A failure to close changes nothing that was read.
-        with suppress(Exception):
+        if generator is None and connection is None:
+            return
+        with suppress(Exception):  # A failure to close changes nothing that was read.
             try:
                 if generator is not None:
                     await generator.aclose()
@@ -176,6 +179,8 @@ class AsyncStream(BaseStream, ABC):
                     await connection.aclose()
 
     async def _finish(self, *, drain: bool) -> None:
+        if not self._is_open:
+            return
         try:
             if drain and self._can_drain:
                 await self._drain()

@@ -25,7 +25,7 @@ READ_SIZE = 64 * 1024
 
 def read_method(source: object, *names: str) -> Callable[[], Any] | None:
     """The first of these methods that `source` has, set to read whatever bytes are at hand."""
-    if isinstance(source, bytes | bytearray | str):
+    if isinstance(source, (bytes, bytearray, str)):
         raise TypeError("chunks must be a source of bytes; to read a whole body, use parse()")
     for name in names:
         if hasattr(source, name):

@@ -29,21 +29,25 @@ class EventStream(AsyncStream):
     _timer_due = 0.0
     _deadline = 0.0
     _waiter: asyncio.Task[Any] | None = None
+    _loop: asyncio.AbstractEventLoop | None = None
     _timed_out = False
 
     def __aiter__(self) -> AsyncIterator[Event]:
         return _Loop(self)
 
     async def _read_within(self, seconds: float) -> bytes:
-        task = asyncio.current_task()
+        # Finding the running loop costs a system call, so try the one of the last read.
+        task = asyncio.current_task(self._loop) or asyncio.current_task()
         assert task is not None
-        self._deadline = deadline = task.get_loop().time() + seconds
+        self._loop = loop = task.get_loop()
+        self._deadline = deadline = loop.time() + seconds
         if self._timer is None or self._timer_due > deadline:
             self._set_timer()
         cancelling = task.cancelling()
         self._waiter = task
         try:
-            return await self._read_some()
+            chunk = await self._read()
+            return chunk if chunk != b"" else await self._read_past_empty()
         except (asyncio.CancelledError, Exception):
             # A cancelled iterator may go on to report a clean end or an error of its own. But as
             # in `asyncio.timeout`, a cancellation from anyone else must pass through.

@@ -20,7 +20,8 @@ class EventStream(AsyncStream):
     async def _read_within(self, seconds: float) -> bytes:
         # A scope may not stay open while the consumer runs, so each read needs its own.
         with trio.CancelScope(deadline=trio.current_time() + seconds):
-            return await self._read_some()
+            chunk = await self._read()
+            return chunk if chunk != b"" else await self._read_past_empty()
         raise TimeoutError(f"no byte for {seconds:g} s")
 
     def _now(self) -> float:
