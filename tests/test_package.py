@@ -39,6 +39,7 @@ EXPORTS = {
         CannotExpress HOLE OutgoingPart OutgoingTurn WireWriter
         frame frame_pattern present quote""",
     "turnwire.testing": "as_async check_guarantees frame read rechunk stream",
+    "turnwire.adapters": "Attempt Body Reconnecting",
     "turnwire.adapters.threads": "EventStream",
     "turnwire.adapters.asyncio": "EventStream",
 }
