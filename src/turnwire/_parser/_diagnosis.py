@@ -98,6 +98,8 @@ def wrong_dialect(first_unknown_event: Unknown) -> MalformedStream:
         label = first_unknown_event.data.get("type") or first_unknown_event.data.get("object")
         if isinstance(label, str) and label != first_unknown_event.name:
             seen += f" ({excerpt(label, 80)})"
+        elif seen == "message" and first_unknown_event.data:
+            seen += f" ({excerpt(', '.join(first_unknown_event.data), 80)})"
     return MalformedStream(f"the stream has no event of this dialect; it begins with {seen}")
 
 
