@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from .speed import Ratios
 from .workloads import DIALECTS
 
-_COLOURS = ["#0072b2", "#56b4e9", "#009e73", "#e69f00", "#cc79a7"]
+_COLOURS = ["#0072b2", "#56b4e9", "#009e73", "#e69f00", "#cc79a7", "#d55e00"]
 _ROWS = (0, 1, 3, 5, 6)
 _WIDTH, _LEFT, _TOP, _BAR, _GAP = 760, 270, 64, 13, 16
 
@@ -29,7 +29,7 @@ def _marks(rows: list[tuple[str, list[float | None]]], height: int) -> Iterator[
     title = "Speed relative to the fastest peer pipeline (higher is better)"
     yield f'<text x="16" y="24" font-size="15" font-weight="bold">{title}</text>'
     for number, (dialect, colour) in enumerate(zip(DIALECTS.values(), _COLOURS, strict=True)):
-        x = 16 + number * 145
+        x = 16 + number * 124
         yield f'<rect x="{x}" y="36" width="11" height="11" fill="{colour}"/>'
         yield f'<text x="{x + 16}" y="46">{type(dialect).__name__}</text>'
     y = _TOP

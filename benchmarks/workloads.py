@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from turnwire import Dialect, ToolCall, Turn, Usage, testing
-from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 DIALECTS: dict[str, Dialect] = {
     "niucore": NiuCore(),
@@ -15,6 +15,7 @@ DIALECTS: dict[str, Dialect] = {
     "openai_responses": OpenAIResponses(),
     "openai_chat": OpenAIChat(),
     "anthropic": Anthropic(),
+    "gemini": Gemini(),
 }
 
 _COMMON = """the of and to a in is that for it as with was on be by at this have from or an they
@@ -76,6 +77,8 @@ def make(
         seed=seed,
         **style,
     )
+    if rows and isinstance(dialect, Gemini):  # They travel as an object, which has no spacing.
+        arguments = json.dumps(json.loads(arguments), ensure_ascii=False, separators=(",", ":"))
     return Stream(
         dialect, testing.rechunk(wire, reads), ("".join(said), "".join(thought), arguments)
     )

@@ -13,6 +13,7 @@ _TOKENS = [
     *[b"{", b"}", b"[", b"]", b",", b'"', b"null", b"NaN", b"1e999", b"9" * 4400, b"[" * 300],
     *[b'"type":', b'"error":', b'"delta":', b'"text":', b'"choices":', b'"x"', b"{}", b"\x1f\x8b"],
     *[b"message.delta", b"message_stop", b"ping", b"error", b'"response.completed"'],
+    *[b'"candidates":', b'"parts":', b'"finishReason":', b'"functionCall":'],
 ]
 _SUCCESSES = (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
 

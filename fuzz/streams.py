@@ -5,12 +5,12 @@ import json
 from typing import Any
 
 from turnwire import Dialect, Limits, ParserOptions, ServerError, ToolCall, Usage, sse, testing
-from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 from .choices import Choices
 from .vocabulary import VOCABULARY, Frame
 
-DIALECTS = [NiuCore(), Nodexa(), OpenAIResponses(), OpenAIChat(), Anthropic()]
+DIALECTS = [NiuCore(), Nodexa(), OpenAIResponses(), OpenAIChat(), Anthropic(), Gemini()]
 
 
 def valid_stream(

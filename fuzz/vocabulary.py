@@ -31,6 +31,18 @@ def _chunk(choice: dict[str, Any] | None = None, **delta: Any) -> Frame:
     return "message", {"id": "c", "choices": [{"index": 0, "delta": delta} | (choice or {})]}
 
 
+def _parts(*parts: dict[str, Any], **candidate: Any) -> Frame:
+    return "message", {"candidates": [{"content": {"parts": list(parts)}} | candidate]}
+
+
+def _streamed_call(*paths: str, **value: Any) -> Frame:
+    pieces = [{"functionCall": {"name": "f", "willContinue": True}}]
+    for path in paths:
+        call = {"partialArgs": [{"jsonPath": path, **value}], "willContinue": True}
+        pieces.append({"functionCall": call})
+    return _parts(*pieces)
+
+
 _TOOL = {"tool_use_id": "t", "name": "send", "server": "mail", "input": {"to": "x"}}
 _STEP = {"key": "k", "timestamp": "2026-01-01T00:00:00Z", "duration": 3, "tool_calls": [_TOOL]}
 _DETAILS = {"schema_version": 1, "retryable": False, "retry_action": "check_status"}
@@ -130,5 +142,25 @@ VOCABULARY: dict[str, list[Frame]] = {
         _typed("content_block_stop", index=1),
         _typed("content_block_stop", index=0, incomplete=True),
         _typed("message_delta", delta={"stop_reason": "max_tokens"}, usage={"output_tokens": 2}),
+    ],
+    "Gemini": [
+        _parts({"text": "w", "thoughtSignature": "s"}),
+        _parts({"text": "", "thought": True, "thoughtSignature": "s"}),
+        _parts({"executableCode": {"code": "1"}}, {"toolCall": {"id": "s", "args": {"k": 1}}}),
+        _parts({"codeExecutionResult": {"outcome": "NO"}}, {"toolResponse": {"id": "s"}}),
+        _parts({"inlineData": {"data": "AA"}, "thoughtSignature": "s"}),
+        _streamed_call("$.a[0].b", "$.a[1]", "$['c']", stringValue="w"),
+        _streamed_call("$.a[1]", "$.b", "$.a[0]", numberValue=1),
+        _parts({"functionCall": {"partialArgs": [{"jsonPath": "$.c", "stringValue": "w"}]}}),
+        _parts({"functionCall": {"id": "late"}, "thoughtSignature": "s"}),
+        _parts({"text": "w"}, citationMetadata={"citations": [{"startIndex": 1}]}),
+        _parts(groundingMetadata={"groundingSupports": [{"segment": {"endIndex": 1}}]}),
+        _parts({"text": "w"}, finishReason="STOP", safetyRatings=[{"category": "c"}]),
+        _parts({"text": "other"}, index=1),
+        _parts(finishReason="MAX_TOKENS"),
+        ("message", {"promptFeedback": {"blockReason": "OTHER"}}),
+        ("message", {"usageMetadata": {"promptTokenCount": 0, "thoughtsTokenCount": 2}}),
+        ("message", {"candidates": [{}], "responseId": "retry"}),
+        ("message", "[DONE]"),
     ],
 }

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import turnwire as tw
 from turnwire import testing
-from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 from .choices import Choices
 from .streams import DIALECTS, damage, frames_of, valid_stream, wire_of
@@ -19,6 +19,7 @@ _ENDINGS = {
     OpenAIResponses: (*_NORMAL, "cancelled", "incomplete"),
     OpenAIChat: (*_NORMAL, *_COMMON_REASONS),
     Anthropic: (*_NORMAL, *_COMMON_REASONS),
+    Gemini: (*_NORMAL, "incomplete"),
 }
 _COUNTS = ("input", "output", "total", "cached", "cache_write", "reasoning")
 
@@ -109,6 +110,9 @@ def check_written(
             isinstance(dialect, OpenAIChat) and ids.count(wanted.id) > 1
         )
         assert call.id == wanted.id or (call.id and may_be_made_up)
+        if isinstance(dialect, Gemini):  # Its arguments are an object, and no text.
+            assert call.input == wanted.input
+            call = replace(call, arguments=wanted.arguments)
         assert call == replace(wanted, id=call.id, namespace=call.namespace)
         assert call.namespace == wanted.namespace or "namespace" in writer.omitted
     if turn.error is None or not isinstance(dialect, NiuCore | Nodexa | OpenAIResponses):
@@ -131,12 +135,21 @@ def _has_cause_to_refuse(events: list[tw.Event], turn: tw.Turn, dialect: tw.Dial
         return True
     if any(call.freeform for call in turn.tool_calls) and isinstance(dialect, Nodexa | Anthropic):
         return True
+    if isinstance(dialect, Gemini) and not all(map(_takes_an_object, turn.tool_calls)):
+        return True
     opaque = {part.type for part in turn.parts if isinstance(part, tw.OpaquePart)}
     has_bare_command = "shell_call" in opaque and "shell_call_output" not in opaque
     if has_bare_command and isinstance(dialect, OpenAIResponses):  # There it asks the client.
         return True
     endings = _ENDINGS[type(dialect)]
     return not (turn.error or turn.status in endings or turn.incomplete_reason in endings)
+
+
+def _takes_an_object(call: tw.ToolCall) -> bool:
+    try:
+        return json.dumps(call.input, allow_nan=False).startswith("{")
+    except ValueError:
+        return False
 
 
 def _renames_a_call(events: list[tw.Event]) -> bool:

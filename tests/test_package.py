@@ -31,7 +31,7 @@ EXPORTS = {
         TurnError ServerError StreamError TruncatedStream MalformedStream LimitExceeded IdleTimeout
         Aborted Advice ErrorDetails""",
     "turnwire.sse": "Comment Decoder Message encode",
-    "turnwire.dialects": "Anthropic NiuCore Nodexa OpenAIChat OpenAIResponses",
+    "turnwire.dialects": "Anthropic Gemini NiuCore Nodexa OpenAIChat OpenAIResponses",
     "turnwire.seam": """
         DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader TurnBuilder
         dump_json excerpt json_nesting load_json_or on""",
@@ -142,7 +142,7 @@ def test_the_exports_are_these_and_each_has_a_docstring(name):
 
 
 def test_dialects_are_found_by_name_only():
-    assert (dir(dialects), hasattr(dialects, "Gemini")) == (dialects.__all__, False)
+    assert (dir(dialects), hasattr(dialects, "Parrot")) == (dialects.__all__, False)
 
 
 def test_a_layer_imports_only_those_above_it():
@@ -280,4 +280,4 @@ for name in dialects.__all__:
     assert b"sdk._wire" in pickle.dumps(turn) and b"sdk._wire." not in pickle.dumps(turn)
     print(Turn.from_dict(turn.to_dict()).text)
 """
-    assert python(code, cwd=tmp_path) == "a b c d\n" * 5
+    assert python(code, cwd=tmp_path) == "a b c d\n" * 6

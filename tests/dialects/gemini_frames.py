@@ -1,7 +1,7 @@
 """Frames of Gemini."""
 
 from tests.helpers import frame, run
-from turnwire.dialects.gemini import Gemini
+from turnwire.dialects import Gemini
 
 
 def response(*parts, top=None, **candidate):

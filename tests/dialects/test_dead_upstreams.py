@@ -8,16 +8,18 @@ import pytest
 import turnwire as tw
 from tests.dialects import anthropic_frames as anthropic
 from tests.dialects import chat_frames as chat
+from tests.dialects import gemini_frames as gemini
 from tests.dialects import responses_frames as responses
 from tests.helpers import DONE, frame, only, run, typed
 from turnwire import testing
-from turnwire.dialects import Anthropic, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire.dialects import Anthropic, Gemini, Nodexa, OpenAIChat, OpenAIResponses
 
 MARKERS = {
     OpenAIChat: DONE,
     Anthropic: typed("message_stop"),
     OpenAIResponses: responses.completed(),
     Nodexa: responses.completed(),
+    Gemini: DONE,
 }
 USAGE = frame(None, {"choices": [], "usage": {"prompt_tokens": 3, "completion_tokens": 1}})
 
@@ -31,7 +33,7 @@ def requests_of(turn):
 def test_no_cut_followed_by_the_closing_marker_passes_for_whole(kind, seed):
     rng, dialect = random.Random(seed), kind()
     values = [{"path": "/tmp/a b", "n": 1234}, {}, [1, [2]], "some text", 12345678901]
-    choices = ["", *map(json.dumps, values)]
+    choices = ["", *map(json.dumps, values[:2] if kind is Gemini else values)]  # Objects only.
     wire = testing.stream(
         dialect,
         "The dose is 125 mg." * rng.randrange(2),
@@ -44,8 +46,22 @@ def test_no_cut_followed_by_the_closing_marker_passes_for_whole(kind, seed):
     for count in range(len(frames)):
         _, turn = testing.read(dialect, [*frames[:count], MARKERS[kind]])
         assert set(requests_of(turn)) <= set(requests_of(whole))
-        if kind in (OpenAIChat, Anthropic) and turn.status in ("completed", "requires_action"):
+        if kind in (OpenAIChat, Anthropic, Gemini) and turn.status in (
+            "completed",
+            "requires_action",
+        ):
             assert turn.parts == whole.parts
+
+
+@pytest.mark.parametrize("marker", [DONE, gemini.finish(), gemini.finish() + DONE])
+def test_no_cut_in_streamed_arguments_leaves_a_call_to_run(marker):
+    parts = [gemini.call("rm", willContinue=True), gemini.piece("$.n", 1), gemini.piece("$.p", "/")]
+    for count in range(1, 4):
+        _, turn = run(Gemini(), *map(gemini.chunk, parts[:count]), marker)
+        assert (turn.status, turn.parts[0].complete) == (
+            "interrupted" if marker == DONE else "incomplete",
+            False,
+        )
 
 
 @pytest.mark.parametrize(

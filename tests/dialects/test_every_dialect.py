@@ -34,7 +34,8 @@ def test_the_same_text_and_usage(dialect, style):
 @pytest.mark.parametrize("dialect", WITH_CALLS, ids=repr)
 def test_the_same_calls_and_cached_usage(dialect):
     calls = [tw.ToolCall("a", "f", '{"n": [1234]}'), tw.ToolCall("b", "g")]
-    usage = tw.Usage(12, 5, 17, cached_tokens=8, cache_write_tokens=1)
+    written = None if isinstance(dialect, dialects.Gemini) else 1
+    usage = tw.Usage(12, 5, 17, cached_tokens=8, cache_write_tokens=written)
     wire = testing.stream(dialect, "Hi", reasoning="Hm", tool_calls=calls, usage=usage)
     assert consume(dialect, wire) == ("Hi", [("a", "f", {"n": [1234]}), ("b", "g", {})], usage)
 
@@ -81,6 +82,7 @@ def test_another_dialects_stream_is_named(reader, writer):
             "NiuCore": "message.start",
             "OpenAIChat": "chat.completion",
             "Anthropic": "message_start",
+            "Gemini": "candidates",
         }
         assert type(turn.error) is tw.MalformedStream
         assert first.get(type(writer).__name__, "response.created") in turn.error.message

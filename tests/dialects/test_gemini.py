@@ -20,7 +20,7 @@ from tests.dialects.gemini_frames import (
     whole,
 )
 from tests.helpers import DONE, frame, names, only, run
-from turnwire.dialects.gemini import Gemini
+from turnwire.dialects import Gemini
 
 HI = chunk(text("Hi"))
 
@@ -234,6 +234,39 @@ def test_an_error_in_a_frame_after_the_frames_or_as_the_body(error, retryable):
 def test_content_of_the_wrong_type_is_malformed(bad):
     turn = whole(HI, bad)
     assert (type(turn.error), turn.text) == (tw.MalformedStream, "Hi")
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [*map(chunk, EVERY_KIND), usage(prompt=3, thoughts=1), finish()],
+        [chunk(text("Hi"), citationMetadata={"citations": [{"uri": "u"}]}), finish("MAX_TOKENS")],
+        [chunk(call("f", willContinue=True)), finish()],
+        [HI, frame(None, {"promptFeedback": {"blockReason": "OTHER"}})],
+    ],
+)
+def test_raw_and_an_array_of_the_chunks_read_as_the_stream_does(frames):
+    _, turn = run(Gemini(), *frames)
+    array = b"[%b]" % b"\r\n,".join(each.removeprefix(b"data: ") for each in frames)
+    for body in (json.dumps(turn.raw).encode(), array):
+        assert run(Gemini(), body, strict=True)[1].to_dict(raw=True) == turn.to_dict(raw=True)
+
+
+@pytest.mark.parametrize(
+    ("body", "error", "answer"),
+    [
+        ([response(text("Hi"))], tw.TruncatedStream, "Hi"),
+        (
+            [response(text("Hi"), finishReason="STOP"), {"error": {"code": 500}}],
+            tw.ServerError,
+            "Hi",
+        ),
+        ({"choices": []}, tw.MalformedStream, ""),
+    ],
+)
+def test_a_document_that_is_no_whole_answer(body, error, answer):
+    _, turn = run(Gemini(), json.dumps(body).encode())
+    assert (type(turn.error), turn.text) == (error, answer)
 
 
 def test_another_response_id_is_a_retry_unless_it_only_reports_usage():

@@ -9,7 +9,7 @@ import turnwire as tw
 from tests.dialects.gemini_frames import call, chunk, finish, parts_of, piece, whole
 from tests.helpers import only, run
 from turnwire import testing
-from turnwire.dialects.gemini import Gemini
+from turnwire.dialects import Gemini
 
 OPEN, CLOSE = chunk(call("f", "S", willContinue=True)), chunk(call())
 

@@ -12,7 +12,7 @@ ALL = [getattr(dialects, name)() for name in dialects.__all__]
 
 @pytest.mark.parametrize("dialect", ALL, ids=repr)
 def test_the_turn_is_the_second_attempts(dialect):
-    calls = [] if isinstance(dialect, dialects.NiuCore) else [tw.ToolCall("a", "pay", "[1]")]
+    calls = [] if isinstance(dialect, dialects.NiuCore) else [tw.ToolCall("a", "pay", "{}")]
     first = testing.stream(dialect, "Paying", tool_calls=calls, usage=tw.Usage(1, 1), cut=True)
     second = testing.stream(dialect, "Paid", tool_calls=calls, usage=tw.Usage(2, 2), seed=1)
     events, turn = run(dialect, first, second, strict=True)

@@ -44,7 +44,7 @@ def raw_delta(text, more=b""):
 @pytest.mark.parametrize("style", [{}, {"crlf": True, "spaced": True}])
 def test_text_reasoning_and_arguments_all_take_the_lane(dialect, reads, style):
     said = deltas(150, seed=1)
-    call = tw.ToolCall(name="f", arguments=json.dumps(said))
+    call = tw.ToolCall(name="f", arguments=json.dumps({"words": said}))
     more = {} if isinstance(dialect, NiuCore) else {"reasoning": said, "tool_calls": [call]}
     chunks = testing.rechunk(testing.stream(dialect, said, **more, **style), reads)
     count, turn = reader_calls(dialect, chunks)

@@ -3,7 +3,7 @@ import pytest
 import turnwire as tw
 from tests.helpers import DIALECTS
 from turnwire import testing
-from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 APPROVAL = tw.ToolApproval(
     kind="tool_approval", id="a", endpoint="e", tools=(tw.ToolUse("a", "n", "s", {"k": 1}),)
@@ -59,6 +59,7 @@ def test_error_details_come_back():
         (OpenAIResponses(), {"actions": [OAUTH]}),
         (OpenAIChat(), {"actions": [OAUTH]}),
         (Anthropic(), {"actions": [OAUTH]}),
+        (Gemini(), {"tool_calls": [tw.ToolCall(name="f", arguments="[1]")]}),
     ],
 )
 def test_what_a_dialect_cannot_express_is_refused(dialect, content):
@@ -115,7 +116,9 @@ def test_a_list_of_events_can_be_cut_but_takes_no_other_content():
         testing.stream(NiuCore(), FAILOVER, usage=tw.Usage(1, 1))
 
 
-@pytest.mark.parametrize("dialect", [Nodexa(), OpenAIResponses(), OpenAIChat(), Anthropic()])
+@pytest.mark.parametrize(
+    "dialect", [Nodexa(), OpenAIResponses(), OpenAIChat(), Anthropic(), Gemini()]
+)
 def test_a_cut_stream_is_interrupted_even_after_whole_calls_and_usage(dialect):
     calls = [tw.ToolCall(name="f", arguments="{}")]
     wire = testing.stream(dialect, "Hi", tool_calls=calls, usage=tw.Usage(3, 2), cut=True)
@@ -128,6 +131,7 @@ def test_a_cut_stream_is_interrupted_even_after_whole_calls_and_usage(dialect):
         (OpenAIChat(), [b'"system_fingerprint":"fp_', b'"usage":null,"obfuscation":"']),
         (OpenAIResponses(), [b'"obfuscation":"', b'"truncation":"disabled"', b"output_text.done"]),
         (Anthropic(), [b"  }\n", b"event: ping", b'"output_tokens":1}', b"signature_delta"]),
+        (Gemini(), [b'"usageMetadata":{"trafficType":"ON_DEMAND"}', b'"createTime":"2']),
     ],
 )
 def test_streams_have_the_habits_of_real_servers(dialect, habits):

@@ -4,9 +4,9 @@ import json
 
 import turnwire as tw
 from turnwire import sse, testing
-from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
-DIALECTS = [NiuCore(), Nodexa(), OpenAIResponses(), OpenAIChat(), Anthropic()]
+DIALECTS = [NiuCore(), Nodexa(), OpenAIResponses(), OpenAIChat(), Anthropic(), Gemini()]
 START = tw.TurnStarted("t1", "m")
 END = tw.TurnEnded(tw.TurnStatus.COMPLETED)
 END_WITH_CALLS = tw.TurnEnded(tw.TurnStatus.REQUIRES_ACTION)

@@ -12,7 +12,7 @@ from fuzz.writer_target import check_pair
 from tests.helpers import ENVIRONMENT, names
 from tests.writer.scripts import DIALECTS, END, END_WITH_CALLS, START, read_back, whole, write
 from turnwire import testing
-from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS, ids=repr)
 dialects_with_calls = pytest.mark.parametrize("dialect", DIALECTS[1:], ids=repr)
@@ -79,9 +79,9 @@ def test_calls_that_alternate_or_are_named_late_come_out_whole(dialect):
 
 @dialects_with_calls
 def test_two_calls_with_one_id_stay_two(dialect):
-    calls = [*whole(0, tw.ToolCall, "c", "f", "[1]"), *whole(1, tw.ToolCall, "c", "f", "[2]")]
+    calls = [*whole(0, tw.ToolCall, "c", "f", '{"n":1}'), *whole(1, tw.ToolCall, "c", "f", "{}")]
     turn, _ = read_back(dialect, START, *calls, END_WITH_CALLS)
-    assert [(call.id, call.input) for call in turn.tool_calls] == [("c", [1]), ("c", [2])]
+    assert [(call.id, call.input) for call in turn.tool_calls] == [("c", {"n": 1}), ("c", {})]
 
 
 @dialects_with_calls
@@ -192,7 +192,7 @@ RENAMING = [tw.PartStarted(0, tw.ToolCall("c", "f", "{")), tw.PartUpdated(0, tw.
     ("dialect", "events"),
     [
         *((dialect, RETRACTION) for dialect in DIALECTS[2:]),
-        *((dialect, RENAMING) for dialect in DIALECTS[2:]),
+        *((dialect, RENAMING) for dialect in DIALECTS[2:5]),
         *((dialect, [tw.ActionRequired(APPROVAL)]) for dialect in DIALECTS[1:]),
         *((dialect, [END_WITH_CALLS]) for dialect in DIALECTS),
         (NiuCore(), [*whole(0, tw.ToolCall, "c", "f"), END_WITH_CALLS]),
@@ -206,6 +206,12 @@ RENAMING = [tw.PartStarted(0, tw.ToolCall("c", "f", "{")), tw.PartUpdated(0, tw.
         (Anthropic(), [tw.TurnEnded(INCOMPLETE, "end_turn", None, tw.IncompleteReason.OTHER)]),
         (Anthropic(), [tw.TurnEnded(tw.TurnStatus.CANCELLED)]),
         (Anthropic(), [*whole(0, tw.ToolCall, "c", "f", "ls", freeform=True), END_WITH_CALLS]),
+        (Gemini(), [tw.TurnEnded(tw.TurnStatus.CANCELLED)]),
+        (Gemini(), [*whole(0, tw.ToolCall, "c", "f", "{}", freeform=True), END_WITH_CALLS]),
+        *(
+            (Gemini(), [*whole(0, tw.ToolCall, "c", "f", arguments), END_WITH_CALLS])
+            for arguments in ("[1]", "{'a'}", '{"a":1e999}')
+        ),
     ],
 )
 def test_what_would_mislead_ends_in_the_error_event(dialect, events):
@@ -243,6 +249,7 @@ def test_retractions_cannot_resend_without_bound():
         (OpenAIResponses(), "signature handovers status steps"),
         (OpenAIChat(), "signature handovers server_calls phase status steps"),
         (Anthropic(), "signature refusal handovers server_calls phase status steps total_tokens"),
+        (Gemini(), "signature refusal handovers server_calls phase status steps"),
     ],
 )
 def test_what_has_no_place_is_listed(dialect, omitted):
@@ -266,7 +273,7 @@ def test_what_has_no_place_is_listed(dialect, omitted):
     assert sorted(writer.omitted) == sorted(omitted.split() + everywhere)
 
 
-@every_dialect
+@pytest.mark.parametrize("dialect", DIALECTS[:5], ids=repr)
 def test_a_heartbeat_reads_back_before_and_after_the_start(dialect):
     wire, _ = write(dialect, tw.Heartbeat(), START, tw.Heartbeat(), END)
     events, _ = testing.read(dialect, wire, strict=True)

@@ -10,7 +10,7 @@ from functools import partial
 from typing import NoReturn
 
 from .. import Event, Parser
-from ..dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from ..dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 from ..seam import Dialect, excerpt
 from . import _demo
 from ._after_ending import AfterEndingCheck
@@ -22,6 +22,7 @@ DIALECTS: dict[str, type[Dialect]] = {
     "openai_responses": OpenAIResponses,
     "openai_chat": OpenAIChat,
     "anthropic": Anthropic,
+    "gemini": Gemini,
 }
 FAILED, WRONG_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 _READ_SIZE = 64 * 1024

@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterator
 from typing import Any, TypeAlias
 
-from ..dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from ..dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 from ..seam import Dialect
 
 Frame: TypeAlias = tuple[str, Any]
@@ -47,6 +47,8 @@ def with_habits(dialect: Dialect, frames: Iterator[Frame], rng: random.Random) -
         return _as_openai_chat(frames, rng)
     if isinstance(dialect, OpenAIResponses):
         return _as_openai_responses(frames, rng)
+    if isinstance(dialect, Gemini):
+        return _as_vertex_ai(frames)
     return _as_anthropic(frames) if isinstance(dialect, Anthropic) else frames
 
 
@@ -82,6 +84,13 @@ def _as_anthropic(frames: Iterator[Frame]) -> Iterator[Frame]:
         if event == "content_block_start" and payload["content_block"]["type"] == "tool_use":
             name, empty = "content_block_delta", {"type": "input_json_delta", "partial_json": ""}
             yield name, {"type": name, "index": payload["index"], "delta": empty}
+
+
+def _as_vertex_ai(frames: Iterator[Frame]) -> Iterator[Frame]:
+    for event, chunk in frames:
+        if "error" not in chunk:
+            chunk["usageMetadata"] = chunk.get("usageMetadata", {}) | {"trafficType": "ON_DEMAND"}
+        yield event, chunk
 
 
 def _obfuscation(delta: str, rng: random.Random) -> str:

@@ -1,7 +1,12 @@
 """Google's Gemini, from the Developer API and Vertex AI."""
 
+from typing import TYPE_CHECKING
+
 from ...seam import DONE, Dialect, Lane, Reader, TurnBuilder
 from ._reader import GeminiReader
+
+if TYPE_CHECKING:
+    from ...seam.writing import OutgoingTurn, WireWriter
 
 
 class Gemini(Dialect):
@@ -17,3 +22,8 @@ class Gemini(Dialect):
 
     def reader(self, builder: TurnBuilder) -> Reader:
         return GeminiReader(builder, self.candidate)
+
+    def writer(self, turn: "OutgoingTurn") -> "WireWriter":
+        from ._writer import GeminiWriter  # Only now, so that reading does not pay for it.
+
+        return GeminiWriter(turn, self.candidate)

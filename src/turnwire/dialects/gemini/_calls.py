@@ -54,14 +54,14 @@ class Calls:
                 self._arguments.start()
 
     def server_call(self, part: Fields, key: str) -> Draft:
-        call = part.object(key)
+        call = part.lenient().object(key)  # All of it stays in `raw`, whatever its types.
         if key == "executableCode":
             kind, name, arguments, query = "code_execution", None, call.string("code") or "", None
         else:
             tool_type, args = call.string("toolType") or "", call.object("args")
             kind = "web_search" if tool_type == "GOOGLE_SEARCH_WEB" else tool_type.lower()
             name, arguments = call.string("toolName"), dump_json(args.raw) if args else ""
-            query = next(iter(args.lenient().strings("queries")), None)
+            query = next(iter(args.strings("queries")), None)
         call_id = call.identifier("id")
         draft = self._unanswered[key, call_id] = self._builder.open(
             ServerToolCall(kind, call_id, name, arguments, "in_progress", query=query, raw=part.raw)
@@ -71,7 +71,7 @@ class Calls:
 
     def server_result(self, part: Fields, key: str) -> bool:
         """Give a result to its call, and say whether there was one."""
-        result = part.object(key)
+        result = part.lenient().object(key)
         draft = self._unanswered.pop((CALL_OF_RESULT[key], result.identifier("id")), None)
         if draft is None:
             return False

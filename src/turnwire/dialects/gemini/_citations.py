@@ -28,6 +28,8 @@ class Citations:
         for ended in texts[len(starts) - 1 : -1]:
             starts.append(starts[-1] + len(ended.text.encode()))
         for citation in self._waiting:
-            start = (citation.object("segment") or citation).integer("startIndex") or 0
+            start = (citation.lenient().object("segment") or citation).lenient().integer(
+                "startIndex"
+            ) or 0
             self._builder.cite(texts[bisect_right(starts, start, 1) - 1], citation.raw)
         self._waiting.clear()

@@ -4,6 +4,7 @@ from ... import IncompleteReason, ServerError, TruncatedStream, TurnStatus, Usag
 from ...seam import DONE, Draft, Fields, JSONObject, KeptFields, Reader, TurnBuilder, on
 from ._citations import Citations
 from ._content import Content
+from ._errors import with_status
 
 _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(
@@ -23,7 +24,6 @@ _ENDINGS: dict[str, TurnStatus | IncompleteReason] = {
     **dict.fromkeys(_FILTERS.split(), IncompleteReason.CONTENT_FILTER),
 }
 _NO_BLOCK_REASON = "BLOCKED_REASON_UNSPECIFIED"
-_PASSING_FAULTS = ("RESOURCE_EXHAUSTED", "UNAVAILABLE", "INTERNAL", "DEADLINE_EXCEEDED")
 
 
 class GeminiReader(Reader):
@@ -98,18 +98,7 @@ class GeminiReader(Reader):
         self.builder.end(ending)
 
     def server_error(self, payload: Fields) -> ServerError:
-        """A `google.rpc.Status`: `code` is the HTTP status, and `status` the word for it."""
-        error = super().server_error(payload)
-        fields = payload.lenient().object("error")
-        status = fields.string("status")
-        if status is None:
-            return error
-        retryable = error.retryable
-        if status in _PASSING_FAULTS and fields.flag("retryable") is None:
-            retryable = not _is_daily_quota(fields)
-        return ServerError(
-            error.message, code=error.code, type=status, retryable=retryable, raw=error.raw
-        )
+        return with_status(super().server_error(payload), payload.lenient().object("error"))
 
     def raw(self) -> JSONObject | None:
         if not self.builder.started:
@@ -183,15 +172,21 @@ class GeminiReader(Reader):
         return has_grown
 
     def _read_usage(self, report: Fields) -> None:
-        count = report.integer
-        thoughts = count("thoughtsTokenCount")
-        input_tokens = _sum(count("promptTokenCount"), count("toolUsePromptTokenCount"))
-        output_tokens = _sum(count("candidatesTokenCount"), thoughts)
-        total, cached = count("totalTokenCount"), count("cachedContentTokenCount")
-        if (input_tokens, output_tokens, total, cached) != (None, None, None, None):
-            usage = Usage(input_tokens, output_tokens, total, cached, None, thoughts, report.raw)
+        if usage := usage_of(report):
             # Counts can go down or away. But a prompt of 0 is a gateway's word for "unknown".
-            self.builder.usage(usage, replace=input_tokens != 0)
+            self.builder.usage(usage, replace=usage.input_tokens != 0)
+
+
+def usage_of(report: Fields) -> Usage | None:
+    """The counts of a report, if it has any: Vertex AI sends one with none on every chunk."""
+    count = report.integer
+    thoughts = count("thoughtsTokenCount")
+    input_tokens = _sum(count("promptTokenCount"), count("toolUsePromptTokenCount"))
+    output_tokens = _sum(count("candidatesTokenCount"), thoughts)
+    total, cached = count("totalTokenCount"), count("cachedContentTokenCount")
+    if input_tokens is output_tokens is total is cached is None:
+        return None
+    return Usage(input_tokens, output_tokens, total, cached, None, thoughts, report.raw)
 
 
 def ending_of(finish_reason: str) -> TurnStatus | IncompleteReason:
@@ -201,12 +196,3 @@ def ending_of(finish_reason: str) -> TurnStatus | IncompleteReason:
 
 def _sum(first: int | None, second: int | None) -> int | None:
     return first if second is None else second + (first or 0)
-
-
-def _is_daily_quota(error: Fields) -> bool:
-    """It has the same status and message as a rate limit, but waiting a while does not help."""
-    return any(
-        "PerDay" in (violation.string("quotaId") or "")
-        for detail in error.objects("details")
-        for violation in detail.objects("violations")
-    )

@@ -1,0 +1,238 @@
+"""Writing chunks, with each call whole: pieces would mislead a client that did not ask for them."""
+
+import json
+
+from ... import (
+    Heartbeat,
+    IncompleteReason,
+    OpaquePart,
+    Part,
+    Reasoning,
+    ServerError,
+    ServerToolCall,
+    Text,
+    ToolCall,
+    TurnEnded,
+    TurnStatus,
+    Usage,
+)
+from ...seam import Fields, JSONObject
+from ...seam.writing import (
+    HOLE,
+    CannotExpress,
+    OutgoingPart,
+    OutgoingTurn,
+    WireWriter,
+    frame,
+    frame_pattern,
+    present,
+    quote,
+)
+from ._calls import CALL_OF_RESULT, FOLLOWED_BY
+from ._errors import status_of
+from ._reader import ending_of, usage_of
+
+_FINISH_REASONS: dict[str | None, str] = {
+    TurnStatus.COMPLETED: "STOP",
+    TurnStatus.REQUIRES_ACTION: "STOP",
+    IncompleteReason.TOKEN_LIMIT: "MAX_TOKENS",
+    IncompleteReason.CONTENT_FILTER: "SAFETY",
+    IncompleteReason.PAUSED: "CONTINUATION",
+}
+# No event carries these, so they come from the `raw` of a turn that Gemini gave.
+_RELAYED_FIELDS = ("continuationToken", "finishMessage", "safetyRatings", "urlContextMetadata")
+
+
+class GeminiWriter(WireWriter):
+    details = frozenset(["citations", "signature", "output"])
+    one_at_a_time = (Text, Reasoning, ToolCall)  # So that calls, written as they end, keep order.
+    names_calls_first = False
+
+    def __init__(self, turn: OutgoingTurn, candidate: int) -> None:
+        super().__init__(turn)
+        self._index = candidate
+        self._followed: set[OutgoingPart] = set()  # Their `FOLLOWED_BY` has been written.
+        self._has_unfit_call = False
+
+    def is_own(self, part: Part) -> bool:
+        raw = part.raw
+        if "type" in raw or "role" in raw:  # Other APIs' items and messages have one of these.
+            return False
+        match part:
+            case ToolCall():
+                return "functionCall" in raw
+            case ServerToolCall():
+                return not raw.keys().isdisjoint(CALL_OF_RESULT.values())
+            case OpaquePart():
+                return part.type in raw
+        return "text" in raw
+
+    def accepts(self, part: Part) -> bool:
+        if isinstance(part, ToolCall):
+            return not part.freeform
+        return isinstance(part, Text | Reasoning) or bool(part.raw)
+
+    def start(self) -> bytes:
+        return b""  # Every chunk has the id and the model.
+
+    def delta(self, out: OutgoingPart, text: str) -> bytes:
+        if out.pattern:
+            return out.pattern % quote(text)
+        if out.kind not in (Text, Reasoning):
+            return b""
+        first = _wire_part(out.part) | {"text": text}
+        later = first | {"text": HOLE}
+        later.pop("thoughtSignature", None)
+        out.pattern = frame_pattern(None, self._response([later]))
+        return self._chunk([first])
+
+    def update(self, out: OutgoingPart) -> bytes:
+        return self._chunk(self._follower(out)) if out.is_closed else b""
+
+    def close(self, out: OutgoingPart) -> bytes:
+        if out.index not in self.turn.parts:
+            return b""
+        if out.kind is ToolCall:
+            return self._chunk(self._call(out))
+        part = _wire_part(out.part)
+        is_written = out.kind in (Text, Reasoning) and (out.text or "thoughtSignature" not in part)
+        return self._chunk(([] if is_written else [part]) + self._follower(out))
+
+    def heartbeat(self, event: Heartbeat) -> bytes:
+        return b"\n"  # The official SDK takes a comment for JSON, and raises.
+
+    def end(self, event: TurnEnded) -> bytes:
+        if self._has_unfit_call and event.status is TurnStatus.REQUIRES_ACTION:
+            raise CannotExpress("a tool call whose arguments are not a JSON object")
+        source = self._source()
+        feedback = source.object("promptFeedback").raw
+        if event.incomplete_reason is not IncompleteReason.CONTENT_FILTER:
+            feedback = {key: value for key, value in feedback.items() if key != "blockReason"}
+        if feedback.get("blockReason") and not self.turn.parts:
+            response = self._envelope()
+        else:
+            response = self._response([{"text": ""}])
+            candidate = next(iter(source.objects("candidates")), Fields({}))
+            response["candidates"][0] |= {
+                "finishReason": self._finish_reason(event),
+                **{key: candidate.raw[key] for key in _RELAYED_FIELDS if key in candidate.raw},
+                **self._citations(candidate),
+            }
+        return frame(None, response | present(promptFeedback=feedback, usageMetadata=self._usage()))
+
+    def fail(self, error: ServerError) -> bytes:
+        usage = self._usage()
+        report = frame(None, {"usageMetadata": usage} | self._envelope()) if usage else b""
+        return report + frame(None, {"error": status_of(error)})
+
+    def _call(self, out: OutgoingPart) -> list[JSONObject]:
+        """A client runs whatever call it is sent, so one that cannot be run is left out."""
+        call, arguments = out.part, _arguments_of(out)
+        if arguments is None:
+            self._has_unfit_call = True
+            self.turn.omit("tool_calls")
+            return []
+        # Gemini's own calls may have no id, and then their answers must have none.
+        call_id = call.id or (None if call.raw else self.turn.new_id("call_", out.index))
+        fields = {"name": call.name, "args": arguments} | present(id=call_id)
+        return [call.raw | {"functionCall": fields}]
+
+    def _follower(self, out: OutgoingPart) -> list[JSONObject]:
+        """A tool's result, or the signature that came after a text, if it is still to write."""
+        part = out.part
+        follower = part.raw.get(FOLLOWED_BY)
+        if not part.raw and out.kind is Reasoning and part.signature:
+            follower = {"text": "", "thought": True, "thoughtSignature": part.signature}
+        if not follower or out in self._followed:
+            return []
+        self._followed.add(out)
+        return [follower]
+
+    def _finish_reason(self, event: TurnEnded) -> str:
+        if event.status is TurnStatus.CANCELLED:
+            raise CannotExpress.ending(event)
+        is_incomplete = event.status is TurnStatus.INCOMPLETE
+        outcome = event.incomplete_reason if is_incomplete else event.status
+        word = event.finish_reason
+        if word and word.isupper() and ending_of(word) is outcome:
+            return word
+        if outcome is IncompleteReason.UNFINISHED:
+            self.turn.omit("incomplete_reason")
+            return "MALFORMED_FUNCTION_CALL" if self._has_unfit_call else "OTHER"
+        return _FINISH_REASONS.get(outcome, "OTHER")
+
+    def _citations(self, source: Fields) -> JSONObject:
+        """They count from the start of the answer, so they all come at its end."""
+        texts = [out.part for out in self.turn.parts.values() if out.kind is Text]
+        cited: list[JSONObject] = []
+        supports: list[JSONObject] = []
+        for citation in (each for text in texts for each in text.citations):
+            if not isinstance(citation, dict):  # A bare link, in a turn stored without `raw`.
+                self.turn.omit("citations")
+            elif "segment" in citation or "groundingChunkIndices" in citation:
+                supports.append(citation)
+            else:
+                cited.append(citation)
+        grounding = dict(source.object("groundingMetadata").raw)
+        grounding.pop("groundingSupports", None)
+        is_vertex_ai = "citations" in source.object("citationMetadata").raw
+        key = "citations" if is_vertex_ai else "citationSources"
+        return present(
+            citationMetadata={key: cited} if cited else None,
+            groundingMetadata=grounding | present(groundingSupports=supports or None),
+        )
+
+    def _usage(self) -> JSONObject:
+        """The wire counts thoughts apart from the rest of the output."""
+        usage = self.turn.usage or Usage()
+        faults: list[str] = []
+        if usage_of(Fields(usage.raw, deviate=faults.append)) == usage and not faults:
+            return usage.raw
+        output, thoughts = usage.output_tokens, usage.reasoning_tokens
+        if thoughts is not None and (output is None or thoughts > output):
+            self.turn.omit("reasoning_tokens")
+            thoughts = None
+        if usage.cache_write_tokens is not None:
+            self.turn.omit("cache_write_tokens")
+        return present(
+            promptTokenCount=usage.input_tokens,
+            cachedContentTokenCount=usage.cached_tokens,
+            candidatesTokenCount=None if output is None else output - (thoughts or 0),
+            thoughtsTokenCount=thoughts,
+            totalTokenCount=usage.total_tokens,
+        )
+
+    def _source(self) -> Fields:
+        raw = self.turn.source.raw if self.turn.source else None
+        return Fields(raw if isinstance(raw, dict) else {})
+
+    def _chunk(self, parts: list[JSONObject]) -> bytes:
+        return frame(None, self._response(parts)) if parts else b""
+
+    def _response(self, parts: list[JSONObject]) -> JSONObject:
+        candidate = {"content": {"role": "model", "parts": parts}, "index": self._index}
+        return {"candidates": [candidate]} | self._envelope()
+
+    def _envelope(self) -> JSONObject:
+        turn = self.turn
+        time = turn.source.created_at if turn.source else None
+        return present(
+            modelVersion=turn.model,
+            createTime=time and time.isoformat().replace("+00:00", "Z"),
+            responseId=turn.id or turn.new_id(""),
+        )
+
+
+def _wire_part(part: Part) -> JSONObject:
+    fields = {key: value for key, value in part.raw.items() if key != FOLLOWED_BY}
+    return fields | {"thought": True} if isinstance(part, Reasoning) else fields
+
+
+def _arguments_of(out: OutgoingPart) -> JSONObject | None:
+    """The arguments of a complete call, if they are an object that JSON can say again."""
+    try:
+        arguments = ToolCall(arguments=out.text, complete=out.part.complete).input
+        json.dumps(arguments, allow_nan=False)  # 1e999 parses as infinity.
+    except ValueError:
+        return None
+    return arguments if isinstance(arguments, dict) else None
