@@ -276,3 +276,12 @@ def test_another_response_id_is_a_retry_unless_it_only_reports_usage():
     assert (turn.id, turn.text, turn.usage.input_tokens) == ("r", "Hi", 3)
     _, turn = run(Gemini(), HI, report, chunk(text("Ho"), top=other, finishReason="STOP"))
     assert turn.raw == response(text("Ho"), top=other, finishReason="STOP")
+
+
+@pytest.mark.parametrize("news", [{"finishReason": "STOP"}, {"safetyRatings": [{"level": 2}]}])
+@pytest.mark.parametrize("has_news_last", [True, False])
+def test_chunks_that_take_turns_each_have_their_effect(news, has_news_last):
+    plain = chunk(text("a"), safetyRatings=[{"level": 1}])
+    frames = [plain] * 4 + [chunk(text("a"), **news), plain] * 6
+    _, turn = run(Gemini(), *frames[: len(frames) - has_news_last])
+    assert (news.items() <= turn.raw["candidates"][0].items()) == has_news_last

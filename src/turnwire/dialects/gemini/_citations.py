@@ -15,6 +15,7 @@ class Citations:
         self._waiting: list[Fields] = []  # For the first text.
 
     def read(self, key: str, metadata: Fields) -> None:
+        metadata = metadata.lenient()  # All of it stays in `raw`, whatever its types.
         if key == "groundingMetadata":
             self._waiting += metadata.objects("groundingSupports")
         else:  # Vertex AI has the first name, and the Developer API the second.
@@ -28,8 +29,6 @@ class Citations:
         for ended in texts[len(starts) - 1 : -1]:
             starts.append(starts[-1] + len(ended.text.encode()))
         for citation in self._waiting:
-            start = (citation.lenient().object("segment") or citation).lenient().integer(
-                "startIndex"
-            ) or 0
+            start = (citation.object("segment") or citation).integer("startIndex") or 0
             self._builder.cite(texts[bisect_right(starts, start, 1) - 1], citation.raw)
         self._waiting.clear()

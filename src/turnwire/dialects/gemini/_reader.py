@@ -137,39 +137,40 @@ class GeminiReader(Reader):
 
     def _read_candidate(self, candidate: Fields) -> Draft | None:
         content, grown = candidate.object("content", vital=True), None
-        self._has_candidate = True
-        if self._role is None:
-            self._role = content.string("role")
-            self.builder.describe(role=self._role)
+        self._has_candidate, has_other_news = True, False
+        if self._role is None and (role := content.string("role")):
+            self._role, has_other_news = role, True
+            self.builder.describe(role=role)
         parts = content.objects("parts", vital=True)
         for part in parts:
             grown = self._content.read(part)
         if "finishReason" in candidate.raw and (reason := candidate.identifier("finishReason")):
             self.builder.describe(finish_reason=reason)
-            self._finish_reason, self._content.has_grown = reason, False
-        elif self._content.has_grown:
-            self._finish_reason = None
-        if not _CANDIDATE_KEYS.issuperset(candidate.raw) and self._keep_fields(candidate):
-            return None
-        return grown if len(parts) == 1 else None
+            self._finish_reason, self._content.has_grown, has_other_news = reason, False, True
+        elif self._finish_reason is not None and self._content.has_grown:
+            self._finish_reason, has_other_news = None, True
+        if not _CANDIDATE_KEYS.issuperset(candidate.raw):
+            has_other_news |= self._keep_fields(candidate)
+        return None if has_other_news or len(parts) != 1 else grown
 
     def _keep_fields(self, candidate: Fields) -> bool:
-        """Keep the fields that only `raw` and citations show. Say whether one of them grew."""
+        """Keep the fields that only `raw` and citations show. Say whether any changed."""
         kept = self._candidate_fields = self._candidate_fields or KeptFields(self.builder)
-        has_grown = False
+        has_changed = False
         for key, value in candidate.raw.items():
             if key not in _GROWING_KEYS:
                 if key not in _CANDIDATE_KEYS:
-                    kept.revise(key, value)
+                    has_changed |= kept.revise(key, value)
             elif value:
-                has_grown = True
+                has_changed = True
                 kept.extend(key, value)
                 if key in _CITING_KEYS:
-                    self._citations = self._citations or Citations(
-                        self.builder, self._content.texts
-                    )
-                    self._citations.read(key, candidate.object(key))
-        return has_grown
+                    self._cite(key, candidate.object(key))
+        return has_changed
+
+    def _cite(self, key: str, metadata: Fields) -> None:
+        self._citations = self._citations or Citations(self.builder, self._content.texts)
+        self._citations.read(key, metadata)
 
     def _read_usage(self, report: Fields) -> None:
         if usage := usage_of(report):
