@@ -90,6 +90,11 @@ def test_an_absurd_path_is_refused(path):
     assert type(streamed((path, 1), read=testing.read)[1].error) is tw.LimitExceeded
 
 
+def test_deep_paths_cannot_create_values_without_bound():
+    pieces = [(f"$.a{number}" + "[0]" * 199, 1) for number in range(1311)]
+    assert "262144 values" in streamed(*pieces, read=testing.read)[1].error.message
+
+
 def test_skipped_items_count_over_the_whole_turn():
     sparse = OPEN + chunk(piece("$.a[60000]", 1)) + CLOSE
     assert type(testing.read(Gemini(), sparse * 2)[1].error) is tw.LimitExceeded

@@ -10,6 +10,8 @@ from ._paths import Path, parse_path
 
 MAX_SKIPPED_ITEMS = 100_000
 """How many array items one turn's paths may jump over. Each takes memory that no byte paid for."""
+MAX_VALUES = 2**18
+"""How many values one call's paths may create. It is more than a model has output tokens."""
 
 _VALUE_TYPES = {"stringValue": (str,), "numberValue": (int, float), "boolValue": (bool,)}
 _dump = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=bytearray.decode).encode
@@ -28,6 +30,7 @@ class StreamedArguments:
 
     def start(self) -> None:
         self._root: JSONObject = {}  # Its strings are bytearrays, which grow in linear time.
+        self._values = 0
         self._is_in_order = True
         # Where the text stands: the latest path, and the string there, whose quote is still open.
         self._path: Path = []
@@ -85,6 +88,10 @@ class StreamedArguments:
                 if container[step] is None:
                     container[step] = {} if type(self._path[depth + 1]) is str else []
                 container = container[step]
+        if first_new_step is not None:
+            self._values += len(self._path) - first_new_step
+            if self._values > MAX_VALUES:
+                raise LimitExceeded(f"a call's arguments hold more than {MAX_VALUES} values")
         self._string = None
         if type(value) is str:
             known = container[step]
