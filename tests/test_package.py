@@ -33,8 +33,8 @@ EXPORTS = {
     "turnwire.sse": "Comment Decoder Message encode",
     "turnwire.dialects": "Anthropic Gemini NiuCore Nodexa OpenAIChat OpenAIResponses",
     "turnwire.seam": """
-        DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader TurnBuilder
-        dump_json excerpt json_nesting load_json_or on""",
+        DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader Repeat
+        TurnBuilder dump_json excerpt json_nesting load_json_or on""",
     "turnwire.seam.writing": """
         CannotExpress HOLE OutgoingPart OutgoingTurn WireWriter
         frame frame_pattern present quote""",

@@ -107,7 +107,7 @@ def test_frames_of_one_shape_for_another_part_do_not_fit():
 def test_changing_sse_ids_keep_a_stream_on_the_lane(layout):
     frames = [layout.format(n=n, lines=raw_delta(b"a")[:-1].decode()).encode() for n in range(50)]
     count, turn = reader_calls(NiuCore(), [START, *frames])
-    assert (count, turn.text) == (3, "a" * 50)
+    assert (count, turn.text) == (2, "a" * 50)
 
 
 def test_the_lane_comes_back_after_frames_that_defeat_it_or_flood_its_cache():

@@ -10,11 +10,11 @@ from ..seam import Fields, Reader
 def read_document(text: str, reader: Reader) -> None:
     """Give the reader each object of the body, up to any cut or damage."""
     try:
-        document, _ = reader._parse(text)
+        document = reader._parse(text)
     except ValueError as problem:
         with suppress(ValueError):
             for source in _json.leading_members(text):
-                _read_objects([reader._parse(source)[0]], reader)
+                _read_objects([reader._parse(source)], reader)
         depth, in_string = _json.nesting(text)
         if depth > 0 or in_string:
             raise TruncatedStream("the body stopped inside its JSON") from None

@@ -14,7 +14,6 @@ from ._connection import SLICE_SIZE, Connection
 from ._receiver import Receiver
 
 _DEFAULT_LIMITS = Limits()
-_ENDED = "this body has ended: call reconnect() before feeding the next"
 _new = object.__new__
 
 
@@ -72,7 +71,7 @@ class Parser:
     @property
     def cursor(self) -> Cursor:
         """The last whole message: what a request needs to resume the stream."""
-        self._connection.count_lane_frames()
+        self._connection.note_lane_frame()
         return self._receiver.cursor()
 
     def feed(self, data: bytes | bytearray | memoryview) -> list[Event]:
@@ -82,42 +81,43 @@ class Parser:
         # One flat method, since a call would add a tenth to a frame that takes the lane.
         connection = self._connection
         template = connection.template
-        if (
-            template is None
-            or (allowance := connection.allowance - len(data)) < 0
-            or (rest := data.removeprefix(template.head)) == data
-        ):
-            return self._read(data)
+        if template is None or (allowance := connection.allowance - len(data)) < 0:
+            return connection.read(data)
         try:
-            # Where the text is the only hole and has no escape, string methods see that it fits in
-            # half the time that the pattern takes.
-            if not (
-                template.tail is not None
-                and (encoded := rest.removesuffix(template.tail)) != rest
-                and (text := encoded.decode())
-                and text.isprintable()
-                and '"' not in text
-                and "\\" not in text
-            ):
-                fullmatch = template.fullmatch  # Quicker to call from a local.
-                if (match := fullmatch(rest)) is None:
-                    return self._read(data)
-                if template.after is None:
-                    encoded = match[1]
-                else:
-                    before, encoded, after = match.groups()
-                    if before != template.before or after != template.after:
-                        return self._read(data)
-                text = encoded.decode()
-                if "\\" in text:
-                    text = scan_string(text + '"', 0)[0]
-                    encoded = text.encode()
-        except UnicodeDecodeError:
-            return self._read(data)
+            while True:
+                if (rest := data.removeprefix(template.head)) == data:
+                    pass
+                elif template.tails is not None:
+                    # String methods see that this fits in half the time that a pattern takes.
+                    encoded, _, tail = rest.partition(b'"')
+                    text = encoded.decode()
+                    if "\\" in text or not text.isprintable():
+                        source = rest.decode()
+                        text, end = scan_string(source, 0)
+                        encoded, tail = text.encode(), source[end:].encode()
+                    if tail in template.tails and text:
+                        break
+                elif match := template.fullmatch(rest):
+                    for group, piece in template.captures:
+                        if match[group] != piece:
+                            break
+                    else:
+                        encoded = match[template.text_group]
+                        text = encoded.decode()
+                        if "\\" in text:
+                            text = scan_string(text + '"', 0)[0]
+                            encoded = text.encode()
+                        break
+                if (template := template.older) is None:
+                    break
+        except ValueError:  # Bad UTF-8, a bad escape or half a surrogate pair.
+            template = None
+        if template is None:
+            return connection.read(data)
         template.buffer += encoded
-        template.count += 1
-        template.last_frame = data
         connection.allowance = allowance
+        connection.lane_count += 1
+        connection.lane_frame = data
         delta = _new(template.delta_class)  # A third faster than calling the dataclass.
         delta.index = template.index
         delta.text = text
@@ -132,7 +132,7 @@ class Parser:
         if not isinstance(event, str) or not isinstance(data, str):
             raise TypeError("a message's event and data must be str")
         event_id = getattr(message, "id", None)
-        return self._read_message(event, data, event_id if isinstance(event_id, str) else "")
+        return self._connection.read_message(event, data, event_id if type(event_id) is str else "")
 
     def feed_payload(self, payload: object, event: str = "message") -> list[Event]:
         """Read a message that is already parsed, as from a WebSocket. It is never changed or kept.
@@ -146,7 +146,7 @@ class Parser:
             data = DONE if payload == DONE else dump(payload)
         except RecursionError:
             return self.abort(LimitExceeded("a payload is nested too deep"))
-        return self._read_message(event or "message", data, "")
+        return self._connection.read_message(event or "message", data, "")
 
     def feed_eof(self, *, keep_open: bool = False) -> list[Event]:
         """Say that the body has ended, and return the last events. Repeatable.
@@ -154,10 +154,7 @@ class Parser:
         With `keep_open`, a stream that was only cut leaves the turn open: call `reconnect` next,
         or this again without `keep_open` to give up.
         """
-        if self.done:
-            return []
-        self._connection.read_eof(keep_open=keep_open)
-        return self._take_events()
+        return self._connection.read_eof(keep_open=keep_open)
 
     def reconnect(self, *, resume: bool = False, http_status: int = 200) -> None:
         """Say that the next bytes are a new body for the same turn. Drops an unfinished frame.
@@ -183,8 +180,7 @@ class Parser:
         if not isinstance(error, TurnError):
             cause, error = error, Aborted("the caller stopped reading")
             error.__cause__ = cause
-        self._connection.abort(error)
-        return self._take_events()
+        return self._connection.abort(error)
 
     def resolve(self, action_id: str) -> None:
         """Say that the caller has answered this action, so it is no longer pending. Repeatable."""
@@ -192,27 +188,6 @@ class Parser:
             raise TypeError(f"resolve() takes an action's id, not {type(action_id).__name__}")
         if actions := self.turn._state.actions:
             actions.mark_answered(action_id)
-
-    def _read(self, data: bytes) -> list[Event]:
-        if self._receiver.builder.done:
-            return []
-        if self._connection.has_ended and data:
-            raise RuntimeError(_ENDED)
-        self._connection.read(data)
-        return self._take_events()
-
-    def _read_message(self, event: str, data: str, event_id: str) -> list[Event]:
-        if self._receiver.builder.done:
-            return []
-        if self._connection.has_ended:
-            raise RuntimeError(_ENDED)
-        self._connection.read_message(event, data, event_id)
-        return self._take_events()
-
-    def _take_events(self) -> list[Event]:
-        if self._receiver.builder.done:
-            self._connection.close()
-        return self._receiver.take_events()
 
 
 def parse(

@@ -9,7 +9,7 @@ from .._turn._draft import Draft
 from .._turn._reconcile import Replay
 from .._turn._turn import Turn
 from .._util._json import load_or
-from ..seam import Dialect, TurnBuilder
+from ..seam import Dialect, Repeat, TurnBuilder
 from ._document import read_document
 
 _TOO_DEEP = "a payload is nested too deep for the caller's stack"
@@ -47,8 +47,8 @@ class Receiver:
         """Nothing changes before the next message, since a new body may bring none."""
         self._is_reconnecting, self._is_resuming, self._starts_over = True, resume, not resume
 
-    def read(self, event: str, data: str, event_id: str) -> Draft | None:
-        """Read one message. If the lane may repeat it, return the draft that it added to."""
+    def read(self, event: str, data: str, event_id: str) -> Draft | Repeat | None:
+        """Read one message, and return its handler's promise to the lane."""
         if self._is_reconnecting:
             self._read_after_reconnecting(event, data, event_id)
             return None

@@ -46,7 +46,7 @@ scan_strictly = _scanner(json.JSONDecoder(parse_constant=_refuse_constant))
 _scan_leniently = _scanner(json.JSONDecoder())
 
 
-def load(text: str, *, allow_nan: bool = False, as_sent: AsSent | None = None) -> Any:
+def load(text: str, allow_nan: bool = False, as_sent: AsSent | None = None) -> Any:
     """Parse one JSON value, and make its strings encodable. Raises nothing but `ValueError`.
 
     Each string that had to change is noted in `as_sent`.
@@ -54,7 +54,10 @@ def load(text: str, *, allow_nan: bool = False, as_sent: AsSent | None = None) -
     text = text.strip(WHITESPACE)
     if len(text) > MAX_VALUES:
         _check_count(text)
-    value, end = _scan(_scan_leniently if allow_nan else scan_strictly, text, 0)
+    try:
+        value, end = _scan_leniently(text, 0) if allow_nan else scan_strictly(text, 0)
+    except (StopIteration, RecursionError) as problem:
+        raise _as_value_error(problem, text) from None
     if end != len(text):
         raise json.JSONDecodeError("Extra data", text, end)
     # Each level takes two characters. Counting brackets clears most of what is longer, cheaply.
@@ -121,10 +124,14 @@ def nesting(text: str) -> tuple[int, bool]:
 def _scan(scanner: Callable[[str, int], tuple[Any, int]], text: str, start: int) -> tuple[Any, int]:
     try:
         return scanner(text, start)
-    except StopIteration as stop:
-        raise json.JSONDecodeError("Expecting value", text, stop.value) from None
-    except RecursionError:
-        raise ValueError(_TOO_DEEP) from None
+    except (StopIteration, RecursionError) as problem:
+        raise _as_value_error(problem, text) from None
+
+
+def _as_value_error(problem: StopIteration | RecursionError, text: str) -> ValueError:
+    if isinstance(problem, RecursionError):
+        return ValueError(_TOO_DEEP)
+    return json.JSONDecodeError("Expecting value", text, problem.value)
 
 
 def _without_escaped_quotes(text: str) -> str:

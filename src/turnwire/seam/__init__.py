@@ -12,7 +12,7 @@ from ._dialect import Dialect, Lane
 from ._fields import Fields
 from ._final_text import FinalText
 from ._kept_fields import KeptFields
-from ._reader import DONE, Reader, on
+from ._reader import DONE, Reader, Repeat, on
 
 __all__ = [
     "DONE",
@@ -25,6 +25,7 @@ __all__ = [
     "KeptFields",
     "Lane",
     "Reader",
+    "Repeat",
     "TurnBuilder",
     "dump_json",
     "excerpt",

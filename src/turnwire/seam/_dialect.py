@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 class Lane:
     """Lets the parser skip the reader for a frame that repeats an earlier one with new text.
 
-    It repeats only a frame whose handler returned the draft that it appended to. That is a promise
-    that the same frame with other text would append that text as it is, and do nothing else.
+    It repeats only a frame whose handler returned a draft, or a `Repeat`. That is a promise: the
+    frame changed nothing but to append its text, as it is, to that part (opening it if need be),
+    and with other text it would do the same.
 
     `text` names every key, at any depth, whose string the reader may append. `ignore` names
     top-level keys that it does not look at in such a frame. `padded` allows any spaces around the

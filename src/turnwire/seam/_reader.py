@@ -1,7 +1,7 @@
 """From one stream's messages to handler calls."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from .._model._errors import (
     InvalidJSON,
@@ -21,7 +21,18 @@ from ._server_error import read_error, retryable_by_status
 DONE = "[DONE]"
 """The data that closes a stream in some protocols. Handle it with `@on(DONE)`."""
 
-_Handler = TypeVar("_Handler", bound=Callable[[Any, Fields], Draft | None])
+
+class Repeat(NamedTuple):
+    """What a handler returns in place of a bare draft, to tell the lane more about its frame."""
+
+    draft: Draft
+    copies: int = 1
+    """In how many places the frame holds the text. The reader keeps none of them for itself."""
+    ignore: tuple[str, ...] = ()
+    """Top-level keys, besides the lane's own, whose value would make no difference now."""
+
+
+_Handler = TypeVar("_Handler", bound=Callable[[Any, Fields], Draft | Repeat | None])
 
 
 def on(*events: str, informational: bool = False) -> Callable[[_Handler], _Handler]:
@@ -49,7 +60,7 @@ class Reader:
 
     type_field: ClassVar[str | None] = None
     """The payload key that names the event. Without it, the SSE event name does."""
-    _handlers: ClassVar[dict[str, tuple[Callable[[Any, Fields], Draft | None], bool]]] = {}
+    _handlers: ClassVar[dict[str, tuple[Callable[[Any, Fields], Any], bool]]] = {}
 
     def __init_subclass__(cls) -> None:
         cls._handlers = {}
@@ -63,37 +74,39 @@ class Reader:
         self.builder = builder
         self._sequence_number: Any = None
 
-    def read(self, event: str, data: str) -> Draft | None:
+    def read(self, event: str, data: str) -> Draft | Repeat | None:
         """Parse one message, and return what its handler does. The parser calls this."""
+        builder = self.builder
+        if builder._as_sent:
+            builder._as_sent = {}
+        if data == DONE:  # Failing to parse it would cost more than a short answer's text.
+            self._read_text(event, data, ValueError("Expecting value"))
+            return None
         try:
-            payload, is_finite = self._parse(data)
-        except ValueError as problem:
-            self._read_text(event, data, problem)
+            payload, is_finite = _json.load(data, False, builder._as_sent), True
+        except ValueError:
+            try:
+                payload, is_finite = self._parse(data), False
+            except ValueError as problem:
+                self._read_text(event, data, problem)
+                return None
+        if type(payload) is not dict:
+            self._read_other_value(event, data, payload)
             return None
-        name = event
-        if type(payload) is dict:
-            if "sequence_number" in payload:
-                self._sequence_number = payload["sequence_number"]
-            if event != "error":
-                name = self.name_of(event, payload)
-        elif event == "error":
-            self.builder.fail(self.error_in(data))
-            return None
-        if name not in self._handlers or name == DONE or (payload is None and name == "message"):
+        if "sequence_number" in payload:
+            self._sequence_number = payload["sequence_number"]
+        name = event if event == "error" else self.name_of(event, payload)
+        if name not in self._handlers or name == DONE:
             self.on_unknown(name, payload)
             return None
         handler, informational = self._handlers[name]
-        if type(payload) is not dict:
-            if not informational:
-                raise MalformedStream(f"the data of {name} is not a JSON object")
-            self.builder.deviate(f"the data of {name} is not a JSON object")
-            payload = {}
-        elif not is_finite and not informational:
-            self.builder.deviate(f"{name} holds NaN or Infinity, which are not JSON")
-        fields = Fields(payload, name, self.builder.deviate, data)
-        if not self.builder.started:
+        if not (is_finite or informational):
+            builder.deviate(f"{name} holds NaN or Infinity, which are not JSON")
+        fields = Fields(payload, name, builder.deviate, data)
+        if not builder.started:
             self.before_start(fields)
-        return handler(self, fields)
+        promise: Draft | Repeat | None = handler(self, fields)
+        return promise
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         """Which wire event a message is."""
@@ -155,16 +168,25 @@ class Reader:
         error.raw = text
         return error
 
-    def _parse(self, data: str) -> tuple[Any, bool]:
-        """The value, and whether it is free of NaN and Infinity."""
-        as_sent = self.builder._as_sent = {}
+    def _parse(self, data: str) -> Any:
+        """Allows NaN and Infinity."""
         try:
-            try:
-                return _json.load(data, as_sent=as_sent), True
-            except _json.NotFinite:
-                return _json.load(data, allow_nan=True, as_sent=as_sent), False
+            return _json.load(data, True, self.builder._as_sent)
         except _json.TooManyValues as problem:
             raise LimitExceeded(f"an event holds {problem}") from None
+
+    def _read_other_value(self, event: str, data: str, value: Any) -> None:
+        """Read JSON that is not an object."""
+        handler, informational = self._handlers.get(event, (None, False))
+        if event == "error":
+            self.builder.fail(self.error_in(data))
+        elif handler is None or event == DONE or (value is None and event == "message"):
+            self.on_unknown(event, value)
+        elif informational:
+            self.builder.deviate(f"the data of {event} is not a JSON object")
+            handler(self, Fields({}, event))
+        else:
+            raise MalformedStream(f"the data of {event} is not a JSON object")
 
     def _read_text(self, event: str, data: str, problem: ValueError) -> None:
         text = data.strip()
@@ -179,9 +201,8 @@ class Reader:
             self._handlers[DONE][0](self, Fields({}, DONE))
         elif text == DONE and self.type_field:
             raise TruncatedStream("[DONE] came before the turn's ending")
-        elif handler and informational:
-            self.builder.deviate(f"the data of {event} is not a JSON object")
-            handler(self, Fields({}, event))
+        elif informational:
+            self._read_other_value(event, data, text)
         elif handler or (self.type_field and event == "message"):
             # With no readable type field, this may have been any event, a delta included.
             raise InvalidJSON(f"invalid JSON in {excerpt(event, 80)}: {_json.explain(problem)}")

@@ -27,17 +27,19 @@ class Framer:
 
     __slots__ = ("_after_cr", "_max_size", "_pending", "_scanned", "_start", "error", "saw_crlf")
 
-    def __init__(self, max_event_size: int) -> None:
+    def __init__(self, max_event_size: int, *, may_have_bom: bool = True) -> None:
         self._max_size = max_event_size
-        self._start: bytes | None = b""  # The first bytes, while they could still be a BOM.
+        # The first bytes, while they could still be a BOM.
+        self._start = b"" if may_have_bom else None
         self._after_cr = False
         self._pending = bytearray()  # The unfinished frame.
         self._scanned = 0  # The start of its unfinished line.
         self.saw_crlf = False
         self.error: LimitExceeded | None = None
 
-    def between_frames(self) -> bool:
-        return not (self._pending or self._after_cr)
+    @property
+    def is_in_frame(self) -> bool:
+        return bool(self._pending) or self._after_cr
 
     def feed(self, data: bytes) -> bytes:
         """The frames that `data` completes. Sets `error` if an oversized one follows them."""
@@ -52,9 +54,16 @@ class Framer:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if len(self._pending) + len(data) > self._max_size:
             return self._take_within_limit(data)
-        if not self._pending and data[-2:] == b"\n\n":
-            return data
-        return self._take(data)
+        pending, end = self._pending, data.rfind(b"\n\n") + 2
+        if end == 1:
+            return self._take(data)
+        frames = b"".join((pending, data[:end])) if pending else data[:end]
+        pending.clear()
+        self._scanned = 0
+        if _LF in (rest := data[end:]):
+            return frames + self._take(rest)
+        pending += rest
+        return frames
 
     def unfinished(self) -> bytes:
         """The last frame, if it lacks its blank line and holds more than bookkeeping."""

@@ -4,75 +4,72 @@ import re
 from functools import lru_cache
 
 from ..._util._json import nesting, scan_string
-from ...seam import Lane
+from ._shape import ANY_ID, ANY_INTEGER, ANY_STRING, PADDED_BRACE, SAME_TEXT, TEXT
 
-_PLAIN = rb"[ !#-\[\]-\xff]"  # In a JSON string: any byte but a control, a quote or a backslash.
-_ESCAPE = (
-    rb'\\(?:["\\/bfnrt]|u(?:(?![dD][89a-fA-F])[0-9a-fA-F]{4}'
-    rb"|[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}))"  # Surrogates only as a pair.
-)
-# Text with no escape never sets up the costly repeat. That repeat holds memory for each escape,
-# hence its bound.
-TEXT = rb"(%b++|%b*+(?:%b%b*+){1,1000})" % (_PLAIN, _PLAIN, _ESCAPE, _PLAIN)
-_ANY_STRING = _PLAIN + rb"*+"
-_ANY_INTEGER = rb"[1-9][0-9]{0,17}+"
-_ANY_ID = rb"[^\r\n]*+"
-_PADDED_BRACE = rb" *+\} *+"
-
+_BACKSLASH = ord("\\")
 _simple_frame = re.compile(
     rb"(?:event:.*\n)?(?:id:(.*)\n(?:event:.*\n)?)?data:(.*)\n(?:id:(.*)\n)?\n"
 ).fullmatch
 
 
-def cut(frame: bytes, text: str, lane: Lane) -> tuple[tuple[bytes, ...], tuple[bytes, ...]] | None:
-    """The fixed pieces of a frame that appended `text`, and the patterns of the holes between."""
+def cut(
+    frame: bytes, earlier: bytes, text: str, copies: int, members: re.Pattern[bytes], padded: bool
+) -> list[bytes] | None:
+    """Fixed pieces and holes by turns, of a frame that holds `text` in `copies` places.
+
+    A field that the reader ignores is a hole unless the `earlier` frame has it too, since fewer
+    holes match faster.
+    """
     lines = _simple_frame(frame)
     if lines is None:
         return None
-    id_above, data, id_below = lines.groups()
     data_start, data_end = lines.span(2)
-    spans = [(lines.span(1), _ANY_ID)] if id_above else []
-    texts = []
-    for member in _member_finder(lane).finditer(frame, data_start, data_end):
-        if member.lastindex == 1:
-            texts.append(member[1])
-            spans.append((member.span(1), TEXT))
-        elif _is_top_level(frame[data_start : member.start()]):
-            is_string = member.lastindex == 2
-            spans.append(
-                (member.span(2), _ANY_STRING) if is_string else (member.span(3), _ANY_INTEGER)
-            )
-    # With two candidates, there is no telling which one the reader took.
-    if len(texts) != 1 or scan_string(texts[0].decode("utf-8", "replace") + '"', 0)[0] != text:
-        return None
-    if lane.padded and (body := data.rstrip(b" "))[-1:] == b"}":
-        spans.append(((data_start + len(body[:-1].rstrip(b" ")), data_end), _PADDED_BRACE))
-    if id_below:
-        spans.append((lines.span(3), _ANY_ID))
-
-    pieces, holes = [], []
-    position = 0
-    for (start, end), hole in spans:
-        pieces.append(frame[position:start])
-        holes.append(hole)
+    layout: list[bytes] = []
+    position = found = 0
+    if lines.start(1) >= 0:
+        layout, position = [frame[: lines.start(1)], ANY_ID], lines.end(1)
+    for member in members.finditer(frame, data_start, data_end):
+        group = member.lastindex or 0
+        if group == 1:
+            source = member[1].decode("utf-8", "replace")
+            if (scan_string(source + '"', 0)[0] if "\\" in source else source) != text:
+                return None
+            hole = SAME_TEXT if found else TEXT
+            found += 1
+        elif member[0] not in earlier and _is_top_level(frame[data_start : member.start()]):
+            hole = ANY_STRING if group == 2 else ANY_INTEGER
+        else:
+            continue
+        start, end = member.span(group)
+        layout += frame[position:start], hole
         position = end
-    pieces.append(frame[position:])
+    if found != copies:  # With one too many, there is no telling which the reader took.
+        return None
+    if padded and (body := frame[position:data_end].rstrip(b" "))[-1:] == b"}":
+        layout += body[:-1].rstrip(b" "), PADDED_BRACE
+        position = data_end
+    if lines.lastindex == 3:
+        layout += frame[position : lines.start(3)], ANY_ID
+        position = lines.end(3)
+    layout.append(frame[position:])
     # An escape could disguise a key, or make a quote inside a string look like the start of one.
-    return None if ord("\\") in b"".join(pieces) else (tuple(pieces), tuple(holes))
+    return None if _BACKSLASH in frame and _BACKSLASH in b"".join(layout[::2]) else layout
+
+
+@lru_cache(maxsize=64)
+def member_finder(text: frozenset[str], ignore: frozenset[str], *more: str) -> re.Pattern[bytes]:
+    """Finds the members of a payload that hold text, or that the reader ignores."""
+
+    def any_of(keys: frozenset[str]) -> bytes:
+        return b"|".join(re.escape(key.encode()) for key in sorted(keys)) or b"(?!)"
+
+    return re.compile(
+        rb'"(?:(?:%b)"\s*:\s*"(?!")([^"\\]*+(?:\\.[^"\\]*+)*+)"'  # Text that is not empty,
+        rb'|(?:%b)"\s*:\s*(?:"(%b)"|(%b)(?=[ ,}])))'  # or an ignored string or integer.
+        % (any_of(text), any_of(ignore.union(more)), ANY_STRING, ANY_INTEGER)
+    )
 
 
 def _is_top_level(before: bytes) -> bool:
     """Whether the key that follows `before` belongs to the outermost object."""
     return before.count(b"{") == 1 or nesting(before.decode("latin-1")) == (1, False)
-
-
-@lru_cache(maxsize=64)
-def _member_finder(lane: Lane) -> re.Pattern[bytes]:
-    def any_of(keys: frozenset[str]) -> bytes:
-        return b"|".join(re.escape(key.encode()) for key in keys) or b"(?!)"
-
-    return re.compile(
-        rb'"(?:(?:%b)"\s*:\s*"(?!")([^"\\]*(?:\\.[^"\\]*)*)"'  # Text that is not empty,
-        rb'|(?:%b)"\s*:\s*(?:"(%b)"|(%b)(?=[ ,}])))'  # or an ignored string or integer.
-        % (any_of(lane.text), any_of(lane.ignore), _ANY_STRING, _ANY_INTEGER)
-    )

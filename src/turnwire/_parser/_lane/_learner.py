@@ -1,13 +1,15 @@
-"""Deciding when a frame is worth learning."""
+"""Deciding whether a frame may be repeated, and whether it is worth learning."""
 
-from ..._model._events import Delta, Event
+from ..._model._events import Delta, Event, PartStarted
 from ..._turn._draft import Draft
-from ...seam import Lane
-from ._cut import cut
+from ...seam import Lane, Repeat
+from ._cut import cut, member_finder
 from ._template import Template
 
 MAX_FRAME_SIZE = 4096
 """Learning from a larger frame would cost more than it is likely to save."""
+MAX_TEMPLATES = 4
+"""How many kinds of frame can take turns, as parallel calls do."""
 MAX_PATIENCE = 256
 """The most frames that go by untried, where frames never repeat."""
 FREE_COMPILATIONS = 8
@@ -17,29 +19,65 @@ FREE_COMPILATIONS = 8
 class Learner:
     """Makes one stream's templates. It backs off while they go unused, or keep being new."""
 
-    __slots__ = ("_compiled", "_lane", "_last", "_patience", "_skip")
+    __slots__ = ("_compilations", "_failures", "_lane", "_last", "_skip", "_taken")
 
     def __init__(self, lane: Lane) -> None:
         self._lane = lane
         self._last: Template | None = None
-        self._patience = self._skip = self._compiled = 0
+        self._failures = self._skip = self._compilations = self._taken = 0
 
-    def learn(self, frame: bytes, draft: Draft, events: list[Event], crlf: bool) -> Template | None:
-        """The template of a frame whose handler returned `draft`, if its events bear that out."""
-        delta = events[0] if len(events) == 1 else None
+    def learn(
+        self,
+        frame: bytes,
+        earlier: bytes,
+        promise: Draft | Repeat,
+        events: list[Event],
+        older: Template | None,
+        taken: int,
+        crlf: bool,
+    ) -> Template | None:
+        """The templates that hold after a frame whose handler made this promise.
+
+        `earlier` is the general path's frame before it, and `taken` counts the lane's frames.
+        """
+        draft, copies, ignore = promise if isinstance(promise, Repeat) else (promise, 1, ())
+        if len(events) == 2 and type(events[0]) is PartStarted:
+            older = None
+        elif len(events) != 1:
+            return None
+        delta = events[-1]
         if not isinstance(delta, Delta) or delta.index != draft.index:
             return None
+        if not self._is_worth_a_try(taken) or len(frame) > MAX_FRAME_SIZE:
+            return older
+        lane = self._lane
+        members = member_finder(lane.text, lane.ignore, *ignore)
+        layout = cut(frame, earlier, delta.text, copies, members, lane.padded)
+        if layout is None:
+            return older
+        if older is not None:
+            _shorten(older)
+        self._last = Template(layout, draft, older, crlf)
+        return self._last
+
+    def _is_worth_a_try(self, taken: int) -> bool:
         last, self._last = self._last, None
-        if last is not None:
-            self._compiled += last.compiled
-            if last.compiled and self._compiled > FREE_COMPILATIONS:
+        if taken > self._taken:
+            self._taken, self._failures = taken, 0
+        if last is not None and last.compiled:
+            self._compilations += 1
+            if self._compilations > FREE_COMPILATIONS:
                 self._skip = MAX_PATIENCE
-            elif last.last_frame:
-                self._patience = self._skip = 0
         if self._skip:
             self._skip -= 1
-            return None
-        self._skip, self._patience = self._patience, min(2 * self._patience + 1, MAX_PATIENCE)
-        parts = cut(frame, delta.text, self._lane) if len(frame) <= MAX_FRAME_SIZE else None
-        self._last = parts and Template(*parts, draft, crlf)
-        return self._last
+            return False
+        self._failures = min(self._failures + 1, 20)
+        if self._failures >= MAX_TEMPLATES:
+            self._skip = min(2 ** (self._failures - MAX_TEMPLATES), MAX_PATIENCE)
+        return True
+
+
+def _shorten(template: Template) -> None:
+    for _ in range(MAX_TEMPLATES - 2):
+        template = template.older or template
+    template.older = None

@@ -1,0 +1,58 @@
+"""The patterns that match a template's frames. Streams share them, as compiling is slow."""
+
+import re
+from functools import lru_cache
+
+PLAIN = rb"[ !#-\[\]-\xff]"  # In a JSON string: any byte but a control, a quote or a backslash.
+_ESCAPE = (
+    rb'\\(?:["\\/bfnrt]|u(?:(?![dD][89a-fA-F])[0-9a-fA-F]{4}'
+    rb"|[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}))"  # Surrogates only as a pair.
+)
+
+# The holes. Text with no escape never sets up the costly repeat. That repeat holds memory for each
+# escape, hence its bound.
+TEXT = rb"(?P<text>%b++|%b*+(?:%b%b*+){1,1000})" % (PLAIN, PLAIN, _ESCAPE, PLAIN)
+SAME_TEXT = rb"(?P=text)"
+ANY_STRING = PLAIN + rb"*+"
+ANY_INTEGER = rb"[1-9][0-9]{0,17}+"
+ANY_ID = rb"[^\r\n]*+"
+PADDED_BRACE = rb" *+\} *+"
+
+# Swallows everything from the first misfit on, so that no match can begin in mid-frame.
+OR_ALL_THE_REST = rb"|(.+)"
+_MAX_PADDING = 32
+
+Layout = tuple[bytes | int, ...]
+"""Fixed pieces and holes by turns. A piece that could hold an id is given by its length alone: the
+pattern captures it, and each stream compares it with its own."""
+
+is_only_structure = re.compile(rb'"?(?:[][{}:,\s]|"[a-z_]++":|null|true|false)*+"?').fullmatch
+
+
+class Shape:
+    __slots__ = ("captured", "fullmatch", "is_new", "split", "text_group")
+
+    def __init__(self, layout: Layout) -> None:
+        sources = [b"(.{%d})" % each if isinstance(each, int) else each for each in layout]
+        sources[::2] = [
+            source if isinstance(piece, int) else re.escape(source)
+            for piece, source in zip(layout[::2], sources[::2], strict=True)
+        ]
+        pattern = re.compile(b"".join(sources), re.DOTALL)
+        self.fullmatch, self.split = pattern.fullmatch, pattern.split
+        self.text_group = pattern.groupindex["text"]
+        count = sum(isinstance(piece, int) for piece in layout)
+        self.captured = tuple([n for n in range(1, count + 2) if n != self.text_group])
+        """The group of each piece that is given by its length."""
+        self.is_new = True
+
+
+shape_of = lru_cache(maxsize=512)(Shape)
+
+
+@lru_cache(maxsize=64)
+def padded_tails(before: bytes, after: bytes) -> frozenset[bytes]:
+    """The usual ways for a frame to go on after its text, with spaces around its last brace."""
+    paddings = [b" " * count for count in range(_MAX_PADDING)]
+    braces = [padding + b"}" for padding in paddings] + [b"}" + padding for padding in paddings]
+    return frozenset([before[1:] + brace + after for brace in braces])
