@@ -91,7 +91,7 @@ def test_it_gets_the_limits():
 def test_it_gets_the_lane():
     radio = Radio()
     assert tw.parse(CALL + TALK + OUT, radio).text == "".join(f"{n} " for n in range(1, 100))
-    assert len(radio.heard) == 2
+    assert len(radio.heard) == 1
 
 
 def test_a_readers_own_bug_is_not_hidden():
