@@ -29,7 +29,7 @@ EXPORTS = {
         Part Text Reasoning Refusal ToolCall ServerToolCall Handover OpaquePart
         Action ToolApproval PlanApproval Elicitation AuthRequired OAuthRequired OtherAction
         TurnError ServerError StreamError TruncatedStream MalformedStream LimitExceeded IdleTimeout
-        Aborted Advice ErrorDetails""",
+        Aborted Advice ErrorDetails __version__""",
     "turnwire.sse": "Comment Decoder Message encode",
     "turnwire.dialects": "Anthropic Gemini NiuCore Nodexa OpenAIChat OpenAIResponses",
     "turnwire.seam": """

@@ -72,6 +72,7 @@ from ._turn._builder import TurnBuilder
 from ._turn._turn import Turn
 from .seam import Dialect
 
+__version__ = "0.2.0"
 __all__ = [
     "Aborted",
     "Action",
@@ -133,6 +134,7 @@ __all__ = [
     "UsageUpdated",
     "Watchdog",
     "Writer",
+    "__version__",
     "from_dict",
     "parse",
     "to_dict",
