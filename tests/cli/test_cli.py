@@ -3,12 +3,13 @@ import os
 import signal
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
 import turnwire as tw
 from tests.dialects import responses_frames as responses
-from tests.helpers import DIALECTS, DONE, ENVIRONMENT, frame
+from tests.helpers import DIALECTS, DONE, ENVIRONMENT, ROOT, frame
 from turnwire import testing
 from turnwire.dialects import NiuCore, Nodexa, OpenAIResponses
 
@@ -116,7 +117,9 @@ def test_response_failed_may_follow_an_error():
 @pytest.mark.parametrize(
     "arguments",
     [
-        [],
+        ["--raw"],
+        ["--to", "nodexa", "--json"],
+        ["."],
         ["--dialect", "nope"],
         ["--demo", "file"],
         ["--demo", "--json", "--events"],
@@ -184,3 +187,68 @@ def test_a_closed_pipe_gives_no_traceback():
             141,
             b"turnwire: the output pipe was closed\n",
         )
+
+
+def test_the_version_is_the_projects():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]["version"]
+    assert command("--version") == (0, f"turnwire {version}\n", "")
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("redirection", "expected"),
+    [
+        ("<&-", (2, "", "turnwire: cannot read stdin: Bad file descriptor\n")),
+        ("0>/dev/null", (2, "", "turnwire: cannot read stdin: Bad file descriptor\n")),
+        (">&-", (2, "", "turnwire: cannot write: stdout is closed\n")),
+        ("--version 1</dev/null", (1, "", "turnwire: cannot write: Bad file descriptor\n")),
+        ("2>&-", (0, "Hi\n", "")),
+        ("2</dev/null", (0, "Hi\n", "")),
+    ],
+)
+def test_a_standard_stream_that_is_closed_or_unusable(redirection, expected):
+    done = subprocess.run(
+        ["sh", "-c", f'exec "$@" {redirection}', "sh", *COMMAND],
+        input=testing.stream(NiuCore(), "Hi").decode(),
+        capture_output=True,
+        text=True,
+        env=ENVIRONMENT | {"PYTHONUNBUFFERED": ""},
+    )
+    assert (done.returncode, done.stdout, done.stderr) == expected
+
+
+@posix_only
+def test_with_no_arguments_it_does_not_wait_for_a_terminal():
+    ours, theirs = os.openpty()
+    with open(ours, "rb"), open(theirs, "rb") as terminal:
+        done = subprocess.run(COMMAND, stdin=terminal, capture_output=True, env=ENVIRONMENT)
+    assert (done.returncode, b"try --demo" in done.stderr) == (2, True)
+
+
+@posix_only
+def test_a_live_pipe_is_detected_and_converted_as_it_arrives_even_if_non_blocking():
+    theirs, ours = os.pipe()
+    os.set_blocking(theirs, False)
+    pipes = PIPES | {"stdin": theirs}
+    with (
+        subprocess.Popen([*COMMAND, "--to", "niucore"], env=ENVIRONMENT, **pipes) as process,
+        open(ours, "wb", 0) as upstream,
+    ):
+        os.close(theirs)
+        upstream.write(b"HTTP/2 200\r\n\r\n" + testing.stream(Nodexa(), ["So"], cut=True))
+        assert process.stderr.readline() == b"[dialect: nodexa (openai_responses fits too)]\n"
+        assert any(b'"So"' in line for line in process.stdout)
+        upstream.write(responses.completed())
+        assert process.wait(30) == 0
+
+
+def test_a_run_imports_only_what_it_needs():
+    wire = testing.stream(NiuCore(), "Hi")
+    code = "import sys, turnwire.cli; turnwire.cli.main([]); print(*sys.modules)"
+    out = subprocess.check_output([sys.executable, "-c", code], input=wire, env=ENVIRONMENT)
+    optional = (".dialects.", "writ", "_demo", ".adapters")
+    loaded = [name for name in out.decode().split() if name.startswith("turnwire")]
+    assert sorted(name for name in loaded if any(word in name for word in optional)) == [
+        "turnwire.dialects.niucore",
+        "turnwire.dialects.niucore._reader",
+    ]

@@ -1,14 +1,15 @@
 """Catching data that a server sends after its terminal event, which a parser only ignores."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from .. import Event, LimitExceeded, Parser, TurnStatus, sse
-from ..seam import DONE, Dialect, load_json_or
+from ..seam import DONE, load_json_or
 
 
 class AfterEndingCheck:
-    def __init__(self, dialect: Dialect) -> None:
-        self._trailers = dialect.trailers
+    def __init__(self, trailers: Callable[[], frozenset[str]]) -> None:
+        self._trailers = trailers  # Asked late, since the dialect may be found late.
         self._decoder = sse.Decoder()
         self.late_event: str | None = None
 
@@ -31,7 +32,7 @@ class AfterEndingCheck:
     def _inspect(self, data: bytes) -> None:
         with suppress(LimitExceeded):
             for item in self._decoder.feed(data):
-                if isinstance(item, sse.Message) and (name := _name(item)) not in self._trailers:
+                if isinstance(item, sse.Message) and (name := _name(item)) not in self._trailers():
                     self.late_event = self.late_event or name
         if self._decoder.error:
             self.late_event = "an oversized event"

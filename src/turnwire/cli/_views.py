@@ -1,7 +1,6 @@
-"""What the command prints. No control character from the stream reaches a terminal."""
+"""The ways to show a turn."""
 
 import json
-import re
 import sys
 from typing import Protocol
 
@@ -9,6 +8,7 @@ from .. import (
     Action,
     ActionRequired,
     ActionResolved,
+    Dialect,
     Event,
     Handover,
     OAuthRequired,
@@ -29,10 +29,7 @@ from .. import (
     Unknown,
     to_dict,
 )
-from ..seam import excerpt
-
-# Controls other than tab and line feed, and the marks that reorder what a terminal shows.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+from ._console import escape_controls, note, write
 
 
 class View(Protocol):
@@ -40,20 +37,41 @@ class View(Protocol):
     def finish(self, turn: Turn) -> None: ...
 
 
-class EventsView:
+class ConvertedView:
+    def __init__(self, dialect: Dialect, turn: Turn) -> None:
+        from .. import Writer  # Only now, so that reading a stream does not pay for it.
+
+        self.writer = Writer(dialect, turn)
+
     def show(self, events: list[Event]) -> None:
-        _write("".join(json.dumps(to_dict(event)) + "\n" for event in events))
+        frames = b"".join(map(self.writer.write, events)).decode()
+        write(escape_controls(frames) if sys.stdout.isatty() else frames)
+
+    def finish(self, turn: Turn) -> None:
+        if omitted := self.writer.omitted:
+            note(f"omitted: {', '.join(omitted)}")
+
+
+class EventsView:
+    def __init__(self, *, raw: bool) -> None:
+        self._raw = raw
+
+    def show(self, events: list[Event]) -> None:
+        write("".join(json.dumps(to_dict(event, raw=self._raw)) + "\n" for event in events))
 
     def finish(self, turn: Turn) -> None:
         """The ending was the last line."""
 
 
 class JsonView:
+    def __init__(self, *, raw: bool) -> None:
+        self._raw = raw
+
     def show(self, events: list[Event]) -> None:
         """Only the final turn is wanted."""
 
     def finish(self, turn: Turn) -> None:
-        _write(json.dumps(turn.to_dict(), indent=2) + "\n")
+        write(json.dumps(turn.to_dict(raw=self._raw), indent=2) + "\n")
 
 
 class AnswerView:
@@ -69,15 +87,15 @@ class AnswerView:
             if isinstance(event, TextDelta):
                 self._text(event.text)
                 continue
-            for note in self._notes(event):
-                self._note(note)
+            for words in self._notes(event):
+                self._note(words)
             if isinstance(event, Retracted):
                 self._text(event.text)
         sys.stdout.flush()
 
     def finish(self, turn: Turn) -> None:
         if not self._is_live:
-            _write(turn.text + "\n")
+            write(turn.text + "\n")
         self._end_line()
         for deviation in turn.deviations:
             self._note(f"deviation: {deviation}")
@@ -88,12 +106,13 @@ class AnswerView:
             shown = [f"{n} {name.removesuffix('_tokens')}" for name, n in counts if n is not None]
             self._note(f"usage: {', '.join(shown)}")
         if turn.error is None:
-            self._note(_words(turn.status, turn.finish_reason and f"({turn.finish_reason})"))
+            outcome = ": ".join(filter(None, [turn.status, turn.incomplete_reason]))
+            self._note(_words(outcome, turn.finish_reason and f"({turn.finish_reason})"))
 
     def _notes(self, event: Event) -> list[str]:
         match event:
-            case PartEnded(part=part) if note := _describe_part(part):
-                return [note]
+            case PartEnded(part=part) if words := _describe_part(part):
+                return [words]
             case ActionRequired(action=action):
                 return [_describe_action(action)]
             case ActionResolved(action=action):
@@ -114,19 +133,19 @@ class AnswerView:
 
     def _text(self, text: str) -> None:
         if self._is_live and text:
-            sys.stdout.write(_UNSAFE.sub(lambda char: ascii(char[0])[1:-1], text))
+            sys.stdout.write(escape_controls(text))
             self._in_line = not text.endswith("\n")
 
     def _end_line(self) -> None:
         if self._in_line:
             self._in_line = False
-            _write("\n")
+            write("\n")
 
-    def _note(self, note: str) -> None:
+    def _note(self, words: str) -> None:
         if sys.stderr.isatty():
             self._end_line()
         sys.stdout.flush()
-        print(f"[{excerpt(note, 400)}]", file=sys.stderr)
+        note(words)
 
 
 def _describe_part(part: Part) -> str | None:
@@ -162,8 +181,3 @@ def _describe_action(action: Action) -> str:
 
 def _words(*words: str | None) -> str:
     return " ".join(filter(None, words))
-
-
-def _write(text: str) -> None:
-    sys.stdout.write(text)
-    sys.stdout.flush()
