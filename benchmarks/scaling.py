@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from turnwire import ArgumentsPreview, Dialect, Parser, testing
-from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 from .timing import Job, print_table, race, require
 from .workloads import deltas, make, structured_arguments
@@ -45,6 +45,16 @@ def _chat_delta(**delta: Any) -> bytes:
 
 def _named_piece(arguments: str) -> bytes:
     return _chat_delta(tool_calls=[{"id": "a", "function": {"name": "f", "arguments": arguments}}])
+
+
+def _streamed_arguments(path: Callable[[int], str], count: int) -> Job:
+    def call(**fields: Any) -> bytes:
+        content = {"parts": [{"functionCall": fields}]}
+        return _frame("message", candidates=[{"content": content}])
+
+    pieces = [{"jsonPath": path(i), "stringValue": "x" * 200} for i in range(count)]
+    middle = b"".join(call(partialArgs=[piece], willContinue=True) for piece in pieces)
+    return _reading(Gemini(), call(name="f", willContinue=True) + middle + call())
 
 
 def _new_shape(n: int) -> bytes:
@@ -137,6 +147,8 @@ def _cases(n: int) -> dict[str, Callable[[], Job]]:
             Anthropic(), b"".join(make(Anthropic(), rows=n // 2).chunks)
         ),
         "Their preview, read after every delta": lambda: _preview(n // 2),
+        "Arguments at ever new paths": lambda: _streamed_arguments("$.rows[{}].a".format, n),
+        "Arguments at two paths in turn": lambda: _streamed_arguments(lambda i: f"$.k{i % 2}", n),
         "Frames that defeat the lane": lambda: _repeating(
             niucore, lambda i: _frame("message.delta", text="x", n=i), 4 * n
         ),
