@@ -141,6 +141,10 @@ def test_a_signature_after_the_answer_adds_no_part():
     assert whole(HI, chunk(text("", thoughtSignature="S"))).parts == [tw.Text("Hi", complete=True)]
 
 
+def test_a_blank_call_id_is_none():
+    assert whole(chunk(call("f", id=""))).tool_calls[0].id is None
+
+
 def test_server_tools():
     unanswered = {"toolCall": {"toolType": "FILE_SEARCH", "id": "x"}}
     parts = [SEARCH, unanswered, CODE, CODE_RESULT, SEARCH_RESULT]

@@ -33,15 +33,14 @@ class Calls:
         if not name and not call:
             builder.deviate("a call was closed that had not started")
             return None
+        call_id = call.identifier("id") or None
         if is_streamed:
-            opened = ToolCall(call.identifier("id"), name or "", raw=part.raw)
+            opened = ToolCall(call_id, name or "", raw=part.raw)
             draft = self._streamed = builder.open(opened, _assembled_call)
             self._add_arguments(draft, call)
         else:
             arguments = dump_json(call.object("args", vital=True).raw)
-            draft = builder.open(
-                ToolCall(call.identifier("id"), name or "", arguments, raw=part.raw)
-            )
+            draft = builder.open(ToolCall(call_id, name or "", arguments, raw=part.raw))
             builder.close(draft)
         return draft
 
