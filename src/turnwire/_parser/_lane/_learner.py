@@ -46,7 +46,7 @@ class Learner:
         elif len(events) != 1:
             return None
         delta = events[-1]
-        if not isinstance(delta, Delta) or delta.index != draft.index:
+        if not isinstance(delta, Delta) or delta.index != draft.index or draft._pending_surrogate:
             return None
         if not self._is_worth_a_try(taken) or len(frame) > MAX_FRAME_SIZE:
             return older
