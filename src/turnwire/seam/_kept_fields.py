@@ -4,6 +4,7 @@ These are logprobs, annotations and whatever a vendor adds. Nobody says how they
 their shape decides. The functions take one stack frame for each level of nesting, as parsing did.
 """
 
+from collections.abc import Container
 from itertools import repeat
 from typing import Any
 
@@ -44,6 +45,14 @@ class KeptFields:
         known.update(value)
         return True
 
+    def revise_all(self, fields: JSONObject, *, but: Container[str] = ()) -> bool:
+        """`revise` each of these fields, except the named. Says whether that changed anything."""
+        news = {key: value for key, value in fields.items() if key not in but}
+        if self._fields:
+            return True in [*map(self.revise, news, news.values())]
+        self._fields.update(news)
+        return bool(news)
+
     def extend(self, key: str, value: Any) -> bool:
         """Take a field that comes in pieces: strings are joined, lists are extended, and entries
         with the same `index` and `type` are merged. Says whether that changed anything."""
@@ -76,6 +85,9 @@ class _Entries(list[Any]):
             known = self.by_index[place] = _Object()
             self.append(known)
         return known
+
+
+_GATHERED = frozenset([_Object, _Pieces, _Entries])
 
 
 def _extend(total: _Object, key: str, value: Any, as_sent: AsSent) -> bool:
@@ -119,9 +131,11 @@ def _whole(value: Any, key: str) -> Any:
         return encodable(value[0] if is_label else "".join(value))
     if type(value) is _Entries:
         return list(map(_whole, value, repeat("")))
-    if type(value) is _Object:
-        return dict(zip(value, map(_whole, value.values(), value), strict=True))
-    return value
+    if type(value) is not _Object:
+        return value
+    if _GATHERED.isdisjoint(map(type, value.values())):
+        return dict(value)
+    return dict(zip(value, map(_whole, value.values(), value), strict=True))
 
 
 def _is_another(known: JSONObject, piece: JSONObject) -> bool:

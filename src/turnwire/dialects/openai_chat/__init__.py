@@ -23,8 +23,9 @@ class OpenAIChat(Dialect):
             "text",
             "thinking",
             "input",
+            "summary",
         ],
-        ignore=["created", "obfuscation"],
+        ignore=["created", "obfuscation", "p"],
     )
     trailers = frozenset([DONE])
 

@@ -56,8 +56,9 @@ class Calls:
             if not is_new_index and _repeats_whole_call(call, call_id, name, body):
                 return None
             call = None
+        is_plain = call is not None and (index is None or self._by_key.get(index) is call)
         if call is not None:
-            self._continue(call, piece, call_id, name)
+            is_plain &= not self._continue(call, piece, call_id, name)
         elif call_id or name or any(body.raw.values()):
             own = {key: value for key, value in piece.raw.items() if key != "index"}
             part = ToolCall(call_id, name, freeform=is_custom, raw=own)
@@ -71,7 +72,8 @@ class Calls:
         if index is not None:
             self._by_key[index] = call
         grown = self._append(call.draft, body)
-        return None if name else grown  # Where a named piece goes depends on its arguments.
+        # Where a named piece goes depends on its arguments.
+        return grown if is_plain and not name else None
 
     def read_legacy(self, body: Fields) -> Draft | None:
         """The older `function_call`: one call, with no id."""
@@ -111,7 +113,8 @@ class Calls:
             )
         return is_new or _follows_whole_arguments(call, name, body)
 
-    def _continue(self, call: _Call, piece: Fields, call_id: str | None, name: str) -> None:
+    def _continue(self, call: _Call, piece: Fields, call_id: str | None, name: str) -> bool:
+        """Say whether the piece had fields for the call's `raw`."""
         draft = call.draft
         if call_id and not draft.get("id"):
             self._builder.update(draft, id=call_id)
@@ -128,6 +131,8 @@ class Calls:
             }
             if news:
                 self._builder.keep(draft, news)
+                return True
+        return False
 
     def _extend_name(self, draft: Draft, piece: str) -> None:
         if piece and piece != (name := draft.get("name")):

@@ -1,11 +1,12 @@
 """Assembling the completion that a non-streaming call would have returned."""
 
 from ... import OpaquePart, Reasoning, Text, ToolCall
-from ...seam import Draft, JSONObject, KeptFields, TurnBuilder
+from ...seam import JSONObject, KeptFields, TurnBuilder
+from ._calls import Calls
+from ._envelope import Envelope
 from ._extras import Audio
 from ._reasoning import Thoughts
 
-_READ_FROM_CHUNK = frozenset(["choices", "created", "id", "object", "obfuscation", "usage"])
 _READ_FROM_CHOICE = frozenset(["delta", "finish_reason", "index", "message", "text"])
 
 
@@ -13,26 +14,24 @@ class Completion:
     """Keeps the fields, at each level, that no part holds."""
 
     __slots__ = (
-        "_builder", "_choice", "audio", "message_fields", "reasoning_part", "thoughts", "top",
+        "_builder", "_choice", "audio", "calls", "envelope", "message_fields", "reasoning_part",
+        "thoughts",
     )  # fmt: skip
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
         self._choice = KeptFields(builder)
-        self.top = KeptFields(builder)
+        self.envelope = Envelope(builder)
         self.message_fields = KeptFields(builder)
-        self.thoughts = Thoughts(builder)
+        self.calls = Calls(builder)
+        self.thoughts: Thoughts | None = None
         self.audio: Audio | None = None
         self.reasoning_part: JSONObject | None = None
         """Set once `content` has come as a list: the other fields of its reasoning, if any."""
 
-    def keep_chunk(self, chunk: JSONObject) -> bool:
-        """Keep a chunk's own fields, and say whether any changed."""
-        has_changed = False
-        for key, value in chunk.items():
-            if key not in _READ_FROM_CHUNK:
-                has_changed |= self.top.revise(key, value)
-        return has_changed
+    def reasoning(self) -> Thoughts:
+        self.thoughts = self.thoughts or Thoughts(self._builder, self.message_fields)
+        return self.thoughts
 
     def keep_choice(self, choice: JSONObject) -> bool:
         has_changed = False
@@ -43,30 +42,33 @@ class Completion:
                 has_changed |= keep(key, value)
         return has_changed
 
-    def whole(self, index: int, legacy_call: Draft | None) -> JSONObject:
+    def whole(self, index: int) -> JSONObject:
         turn = self._builder.turn
-        choice = {"index": index, "message": self.message(legacy_call)} | self._choice.whole()
+        choice = {"index": index, "message": self.message()} | self._choice.whole()
         choice["finish_reason"] = turn.finish_reason
-        usage = {"usage": turn.usage.raw} if turn.usage and turn.usage.raw else {}
-        return self.top.whole() | {"object": "chat.completion", "choices": [choice]} | usage
+        completion = self.envelope.whole() | {"object": "chat.completion", "choices": [choice]}
+        return (
+            completion | {"usage": usage.raw} if (usage := turn.usage) and usage.raw else completion
+        )
 
-    def message(self, legacy_call: Draft | None) -> JSONObject:
-        turn = self._builder.turn
+    def message(self) -> JSONObject:
+        turn, calls, thoughts = self._builder.turn, self.calls, self.thoughts
         message: JSONObject = {"role": turn.role or "assistant", "content": turn.text or None}
         if self.reasoning_part is not None:
             message["content"] = self._content_list(self.reasoning_part)
-        if turn.refusal:
-            message["refusal"] = turn.refusal
-        if calls := [call for call in self._builder.drafts(ToolCall) if call is not legacy_call]:
-            message["tool_calls"] = [call.part.raw for call in calls]
-        if legacy_call is not None:
-            message["function_call"] = legacy_call.part.raw
+        if refusal := turn.refusal:
+            message["refusal"] = refusal
+        for call in self._builder.drafts(ToolCall):
+            if call is not calls.legacy:
+                message.setdefault("tool_calls", []).append(call.part.raw)
+        if calls.legacy is not None:
+            message["function_call"] = calls.legacy.part.raw
+        if thoughts is not None:
+            thoughts.update_details()
         message |= self.message_fields.whole()
         if self.audio is not None:
             message["audio"] = self.audio.draft.part.raw
-        if blocks := self.thoughts.blocks():
-            message["thinking_blocks"] = blocks
-        return message | dict.fromkeys(self.thoughts.text_keys, turn.reasoning)
+        return message if thoughts is None else message | thoughts.fields()
 
     def _content_list(self, reasoning: JSONObject) -> list[JSONObject]:
         contents: list[JSONObject] = []

@@ -15,9 +15,8 @@ from ... import (
     TurnStatus,
     Usage,
 )
-from ...seam import DONE, Draft, Fields, JSONObject, Reader, TurnBuilder, on
+from ...seam import DONE, Draft, Fields, JSONObject, Reader, Repeat, TurnBuilder, on
 from . import _reasoning
-from ._calls import Calls
 from ._completion import Completion
 from ._extras import Audio, read_executed_tool
 
@@ -25,6 +24,8 @@ _Ending = TurnStatus | IncompleteReason
 
 _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
+_CHOICE_MASK = dict.fromkeys(["delta", "finish_reason", "index"])
+_READ_FIRST = frozenset(["content", "index", "reasoning_details", "thinking_blocks"])
 _CALL_REASONS = ("tool_calls", "function_call", "tool_use")
 
 # Compatible servers have words of their own. One with none of these stems is a normal stop.
@@ -41,17 +42,17 @@ _ENDINGS: dict[str, _Ending] = {
 
 class ChatReader(Reader):
     type_field = "type"
-    _has_parts = _has_other_choices = _is_usage_last = _does_id_vary = False
-    _chunks_with_first_id = 0
+    _has_parts = _has_other_choices = _is_usage_last = False
+    _known_choice: JSONObject | None = None  # One whose other fields were found to change nothing.
     _document: JSONObject | None = None
 
     def __init__(self, builder: TurnBuilder, choice: int) -> None:
         super().__init__(builder)
         self._index = choice
-        self._calls = Calls(builder)
         self._status: _Ending = TurnStatus.COMPLETED
         self._executed_tools: dict[int | None, Draft] = {}
         self._completion = Completion(builder)
+        self._envelope = self._completion.envelope
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         if "choices" in payload:
@@ -62,13 +63,14 @@ class ChatReader(Reader):
         return super().name_of(event, payload)
 
     @on(_CHUNK)
-    def chunk(self, chunk: Fields) -> Draft | None:
+    def chunk(self, chunk: Fields) -> Draft | Repeat | None:
         """Like the methods that it calls, it returns a draft if it only appended to that."""
-        if _CHUNK_KEYS.isdisjoint(chunk.raw):
-            self.builder.unknown(chunk.event, chunk.raw)
+        raw = chunk.raw
+        if _CHUNK_KEYS.isdisjoint(raw):
+            self.builder.unknown(chunk.event, raw)
             return None
         choices = chunk.objects("choices", vital=True)
-        is_envelope_known = self._read_envelope(chunk, choices)
+        is_plain = self._envelope.read(chunk, choices)
         grown, is_followed = None, not choices
         for choice in choices:
             if (choice.integer("index") or 0) == self._index:
@@ -76,11 +78,15 @@ class ChatReader(Reader):
             else:
                 self._has_other_choices = True
         if not is_followed:
-            self.builder.unknown(chunk.event, chunk.raw)
-        # Groq puts usage and errors in an object of its own.
-        for holder in (chunk.object("x_groq"), chunk) if "x_groq" in chunk.raw else (chunk,):
-            self._read_outcome(holder)
-        return grown if is_envelope_known else None
+            self.builder.unknown(chunk.event, raw)
+        if "x_groq" in raw:  # Groq puts usage and errors in an object of its own.
+            is_plain &= not self._read_outcome(chunk.object("x_groq"))
+        if self._read_outcome(chunk) or not is_plain or grown is None:
+            return None
+        ignore = ("id",) if self._envelope.does_id_vary else ()
+        thoughts = self._completion.thoughts
+        copies = thoughts.copies if thoughts and grown.kind is Reasoning else 1
+        return Repeat(grown, copies, ignore) if ignore or copies > 1 else grown
 
     @on(DONE)
     def done(self, payload: Fields) -> None:
@@ -113,107 +119,85 @@ class ChatReader(Reader):
         if self._document is not None:
             return self._document
         is_started = self.builder.started
-        return self._completion.whole(self._index, self._calls.legacy) if is_started else None
-
-    def _read_envelope(self, chunk: Fields, choices: list[Fields]) -> bool:
-        """Say whether reading it again would change nothing."""
-        builder, top = self.builder, self._completion.top
-        if chunk_id := chunk.identifier("id"):
-            self._read_id(chunk_id, chunk, choices)
-        if self._completion.keep_chunk(chunk.raw):
-            provider = chunk.lenient().string("provider")
-            builder.describe(model=chunk.string("model"), provider=provider)
-        # Azure opens with a chunk that has only filter results, and blanks for the id and model.
-        if not builder.started and (choices or chunk_id or chunk.raw.get("usage")):
-            if "created" in chunk.raw:
-                top.revise("created", chunk.raw["created"])
-            builder.start(created_at=chunk.lenient().time("created"))
-        return not chunk_id or self._does_id_vary or self._chunks_with_first_id == 2
-
-    def _read_id(self, chunk_id: str, chunk: Fields, choices: list[Fields]) -> None:
-        """The first id stays, unless a gateway has spliced in a retry."""
-        builder = self.builder
-        if builder.turn.id is None:
-            builder.describe(id=chunk_id)
-            self._completion.top.revise("id", chunk.raw["id"])
-        if self._does_id_vary:
-            return
-        if chunk_id != builder.turn.id:
-            if self._chunks_with_first_id == 2 and self._opens_an_answer(chunk, choices):
-                builder.start(id=chunk_id)
-            self._does_id_vary = True
-        elif self._chunks_with_first_id < 2:
-            self._chunks_with_first_id += 1
-
-    def _opens_an_answer(self, chunk: Fields, choices: list[Fields]) -> bool:
-        """Perplexity's last chunk also has a new id and a role, but it gives a reason. And after
-        the reason, a chunk with usage is a gateway's own report."""
-        if chunk.raw.get("usage") and self.builder.turn.finish_reason:
-            return False
-        return any(
-            choice.lenient().object("delta").raw.get("role") and not choice.raw.get("finish_reason")
-            for choice in choices
-        )
+        return self._completion.whole(self._index) if is_started else None
 
     def _read_choice(self, choice: Fields) -> Draft | None:
-        has_kept_more = self._completion.keep_choice(choice.raw)
-        told = len(self.builder.events)
-        if choice.raw.get("delta") is not None:
+        raw, events = choice.raw, self.builder.events
+        told = len(events)
+        if raw.get("delta") is not None:
             grown = self._read_delta(choice.object("delta", vital=True))
-        else:  # A few servers send bare text in place of deltas,
+        else:  # A few servers send bare text in place of deltas.
             grown = self.builder.write(Text, choice.content("text"))
-        if choice.raw.get("message") and not self._has_parts:  # or the whole message.
+        if (rest := raw | _CHOICE_MASK) != self._known_choice:
+            if self._read_more_of_choice(choice):
+                self._known_choice = grown = None
+            else:
+                self._known_choice = rest
+        if self._is_usage_last and len(events) > told:
+            self._is_usage_last, grown = False, None
+        # A later "stop" does not undo a limit.
+        if raw.get("finish_reason") is not None and (reason := choice.string("finish_reason")):
+            if self._status is TurnStatus.COMPLETED:
+                self.builder.describe(finish_reason=reason)
+                self._status = status_of(reason)
+            grown = None
+        return None if self._read_outcome(choice) else grown
+
+    def _read_more_of_choice(self, choice: Fields) -> bool:
+        """Say whether its other fields changed anything."""
+        has_changed = self._completion.keep_choice(choice.raw)
+        if choice.raw.get("message") and not self._has_parts:  # Some send it in place of deltas.
             self._has_parts = bool(self.builder.drafts())
             if not self._has_parts:
                 self._read_delta(_as_delta(choice.object("message", vital=True)))
-        if len(self.builder.events) > told:
-            self._is_usage_last = False
-        # A later "stop" does not undo a limit.
-        if (reason := choice.string("finish_reason")) and self._status is TurnStatus.COMPLETED:
-            self.builder.describe(finish_reason=reason)
-            self._status = status_of(reason)
-        self._read_outcome(choice)
-        return None if has_kept_more else grown
+        return has_changed
 
-    def _read_outcome(self, holder: Fields) -> None:
-        if holder.raw.get("usage"):
+    def _read_outcome(self, holder: Fields) -> bool:
+        """Read usage and errors, and say whether there were any."""
+        usage, error = holder.raw.get("usage"), holder.raw.get("error")
+        if usage:
             self.builder.usage(_usage(holder.object("usage")))
             self._is_usage_last = True
-        if holder.raw.get("error"):
+        if error:
             self.on_error(holder)
+        return bool(usage or error)
 
     def _read_delta(self, delta: Fields) -> Draft | None:
         builder, fields, completion = self.builder, delta.raw, self._completion
-        grown = None if _reasoning.KEYS.isdisjoint(fields) else completion.thoughts.read(delta)
-        has_kept_more = False
+        grown, is_plain = None, True
+        if not _reasoning.KEYS.isdisjoint(fields):
+            grown, is_plain = completion.reasoning().read(delta)
         content = fields.get("content")
         if type(content) is list:
             grown = self._read_content_list(delta.objects("content", vital=True))
         elif type(content) in (int, float):  # A gateway has parsed a token of digits as JSON.
             builder.deviate("content is a number instead of a string")
             builder.write(Text, delta.as_text("content") or "")
-        elif text := delta.content("content"):
+        elif content is not None and (text := delta.delta("content")):
             grown = builder.write(Text, text)
         for key, value in fields.items():
-            if value is None or key in ("content", "index", "thinking_blocks"):
+            if value is None or key in _READ_FIRST:
                 continue
-            if key == "tool_calls":
+            if key == "role":
+                if value != builder.turn.role:
+                    builder.describe(role=delta.string(key))
+                    is_plain = is_plain and not value
+            elif key == "tool_calls":
                 for piece in delta.objects(key, vital=True):
-                    grown = self._calls.read(piece)
+                    grown = completion.calls.read(piece)
+                is_plain = is_plain and (not value or len(value) == 1)
             elif key == "function_call":
                 if not fields.get("tool_calls"):  # Else it mirrors the first of those.
-                    grown = self._calls.read_legacy(delta.object(key, vital=True)) or grown
+                    grown = completion.calls.read_legacy(delta.object(key, vital=True)) or grown
             elif key == "refusal":
                 grown = builder.write(Refusal, delta.delta(key)) or grown
-            elif key == "role":
-                builder.describe(role=delta.string(key))
             elif key == "audio" and type(value) is dict:
                 self._read_audio(delta.object(key))
             elif key not in _reasoning.TEXT_KEYS or type(value) is not str:
-                has_kept_more |= completion.message_fields.extend(key, value)
+                is_plain &= not completion.message_fields.extend(key, value)
                 for tool in delta.objects(key) if key == "executed_tools" else ():
                     read_executed_tool(builder, self._executed_tools, tool)
-        return None if has_kept_more or fields.get("thinking_blocks") else grown
+        return grown if is_plain else None
 
     def _read_audio(self, piece: Fields) -> None:
         if piece:
@@ -237,18 +221,20 @@ class ChatReader(Reader):
                 grown = self._read_reasoning_part(content, "summary", reasoning)
             else:
                 self.builder.close(self.builder.open(OpaquePart(content_type, raw=content.raw)))
-        return grown
+        return grown if len(contents) == 1 else None
 
     def _read_reasoning_part(self, content: Fields, key: str, kept: JSONObject) -> Draft | None:
-        kept.update(item for item in content.raw.items() if item[0] != key and item[1])
+        news = {name: value for name, value in content.raw.items() if name != key and value}
+        is_plain = news.items() <= kept.items()
+        kept.update(news)
         if type(content.raw.get(key)) is str:
             texts = [content.delta(key)]
         else:
             texts = [piece.content("text") for piece in content.objects(key, vital=True)]
         grown = None
         for text in filter(None, texts):
-            grown = self._completion.thoughts.add({"content": text})
-        return grown
+            grown = self._completion.reasoning().add({"content": text})
+        return grown if is_plain else None
 
     def _end(self) -> None:
         builder = self.builder
@@ -257,7 +243,7 @@ class ChatReader(Reader):
             message = f"the server stopped with finish_reason {reason}"
             builder.fail(ServerError(message, code=reason))
             return
-        self._calls.retract_repeats()
+        self._completion.calls.retract_repeats()
         calls, reason = builder.drafts(ToolCall), builder.turn.finish_reason
         if self._status is not TurnStatus.COMPLETED:
             for call in calls[:-1]:
@@ -270,18 +256,17 @@ class ChatReader(Reader):
 
     def _describe_parts(self) -> None:
         """Citations and signatures belong to the message as a whole, so they wait for its end."""
-        builder = self.builder
-        message = Fields(self._completion.message(self._calls.legacy))
-        signature = next(filter(None, _signatures(message)), None)
-        citations = [each.raw for each in message.objects("annotations")]
-        if type(listed := self._completion.top.whole().get("citations")) is list:  # Perplexity's.
-            citations += listed
+        builder, message = self.builder, Fields(self._completion.message())
         for draft in builder.drafts(Text, Reasoning, Refusal):
-            builder.update(draft, raw=message.raw)
+            more: JSONObject = {}
             if draft.kind is Text:
-                builder.update(draft, quietly=True, citations=tuple(citations))
+                citations = [each.raw for each in message.objects("annotations")]
+                if type(listed := self._envelope.whole().get("citations")) is list:  # Perplexity's.
+                    citations += listed
+                more["citations"] = tuple(citations)
             elif draft.kind is Reasoning:
-                builder.update(draft, quietly=True, signature=signature)
+                more["signature"] = next(filter(None, _signatures(message)), None)
+            builder.update(draft, quietly=True, raw=message.raw, **more)
 
 
 def _as_delta(message: Fields) -> Fields:
@@ -299,6 +284,8 @@ def _signatures(message: Fields) -> Iterator[str | None]:
 
 
 def status_of(reason: str) -> _Ending:
+    if reason in ("stop", "tool_calls"):
+        return TurnStatus.COMPLETED
     found = (status for stems, status in _ENDINGS.items() if re.search(stems, reason.lower()))
     return next(found, TurnStatus.COMPLETED)
 
