@@ -2,11 +2,13 @@
 
 from collections import deque
 from collections.abc import Callable
+from itertools import chain
 
 from ... import Refusal, Text
 from ...seam import Fields, FinalText, TurnBuilder, load_json_or
 from . import _output, _reasoning
 from ._items import Item, ItemKey, Items
+from ._output import Contents
 
 
 class FinalOutput:
@@ -25,26 +27,39 @@ class FinalOutput:
         self.listed: set[Item] = set()
         """The items, other than messages, that the output holds."""
 
-    def read(self, response: Fields, is_whole: bool) -> None:
-        output = response.objects("output", vital=True)
+    def read(self, response: Fields, output: list[Fields], is_whole: bool) -> None:
         messages = [fields for fields in output if fields.raw.get("type") == "message"]
-        others = [fields for fields in output if fields.raw.get("type") != "message"]
-        texts = deque(map(_output.texts_of, messages))
-        whole_text = response.content("output_text") or "".join(map(_output.joined, texts))
+        contents = deque(map(_output.contents_of, messages))
+        whole_text = response.content("output_text") or "".join(
+            [_output.joined(texts) for texts, _ in contents]
+        )
+        if self._only_restates(response, whole_text):
+            return
         final = FinalText(self._builder, whole_text)
-        refusal = "".join(map(_output.joined, map(_output.refusals_of, messages)))
+        refusal = "".join([_output.joined(refusals) for _, refusals in contents])
         if refusal and refusal.startswith(streamed := self._builder.turn.refusal):
             self._missing_refusal = refusal[len(streamed) :]
+        others = [fields for fields in output if fields.raw.get("type") != "message"]
         pairs = iter(self._pair(others) if others else ())
         for fields in output:
             if fields.raw.get("type") == "message":
-                self._read_message(fields, texts.popleft(), final)
+                self._read_message(fields, *contents.popleft(), final)
             else:
                 self._read_other(fields, *next(pairs), is_whole)
         final.finish()
 
+    def _only_restates(self, response: Fields, whole_text: str) -> bool:
+        """Whether the output is just the items as they were done, which it usually is."""
+        items = self._items.all()
+        is_same = response.raw.get("output") == [item.done and item.raw for item in items]
+        if is_same and whole_text == self._builder.turn.text:
+            self.listed = set(items)
+            response.raw["output"] = [item.raw for item in items]  # So that one copy is held.
+            return True
+        return False
+
     def _read_message(
-        self, message: Fields, texts: list[tuple[str, Fields]], final: FinalText
+        self, message: Fields, texts: Contents, refusals: Contents, final: FinalText
     ) -> None:
         builder, phase = self._builder, message.string("phase")
         builder.describe(role=message.string("role"))
@@ -54,7 +69,7 @@ class FinalOutput:
                 builder.update(
                     draft, quietly=True, citations=citations, phase=phase, raw=message.raw
                 )
-        if self._missing_refusal and _output.refusals_of(message):
+        if self._missing_refusal and refusals:
             if draft := builder.write(Refusal, self._missing_refusal):
                 builder.update(draft, raw=message.raw)
             self._missing_refusal = ""
@@ -62,7 +77,7 @@ class FinalOutput:
     def _pair(self, others: list[Fields]) -> list[tuple[ItemKey, Item | None]]:
         # Deltas with no id run all the reasoning together, so it too is compared as a whole.
         reasoning = [fields for fields in others if fields.raw.get("type") == "reasoning"]
-        whole = "".join([text for fields in reasoning for text in _reasoning.texts_of(fields)])
+        whole = "".join(chain.from_iterable(map(_reasoning.texts_of, reasoning)))
         self._has_all_reasoning = self._builder.turn.reasoning.startswith(whole)
         keys = list(map(self._key_of, others))
         return list(zip(keys, self._items.pair(keys), strict=True))
@@ -75,6 +90,9 @@ class FinalOutput:
             self._requests.add((key.call_id, name, arguments))
             if item is not None and _is_another_call(item, key, name, arguments):
                 item = None
+        if item is not None and item.done and item.raw == fields.raw:
+            self.listed.add(item)
+            return
         is_known_reasoning = key.type == "reasoning" and self._has_all_reasoning
         if item is None and is_known_reasoning and _reasoning.texts_of(fields):
             return

@@ -5,10 +5,13 @@ events or count from 1, and parallel items can share an index.
 """
 
 from collections import defaultdict, deque
+from operator import attrgetter
 from typing import NamedTuple
 
 from ... import LimitExceeded
 from ...seam import Draft, JSONObject
+
+_MAX_RIVALS = 16  # With more items of one type than this, checking them costs more than it saves.
 
 
 class ItemKey(NamedTuple):
@@ -84,16 +87,17 @@ class _ItemsOfType(dict[str | int | None, Item]):
 class Items(dict[str, _ItemsOfType]):
     """A response's items, by type. With `stable_ids`, another id always means another item."""
 
-    __slots__ = ("_count", "_max_items", "_stable_ids")
+    __slots__ = ("_count", "_max_items", "_stable_ids", "revision")
 
     def __init__(self, max_items: int, *, stable_ids: bool) -> None:
         self._max_items = max_items
         self._stable_ids = stable_ids
-        self._count = 0
+        self._count = self.revision = 0
+        """`revision` counts the changes to what known items are found by."""
 
     def all(self) -> list[Item]:
         items = [item for of_type in self.values() for item in of_type.in_order if not item.is_void]
-        return sorted(items, key=lambda item: item.number) if len(self) > 1 else items
+        return sorted(items, key=attrgetter("number")) if len(self) > 1 else items
 
     def forget(self, *types: str) -> None:
         for item_type in types:
@@ -141,6 +145,16 @@ class Items(dict[str, _ItemsOfType]):
         of_type = None if self._stable_ids else self.get(key.type)
         at_index = of_type.get(key.output_index) if of_type else None
         return self._find(key) or at_index or self.create(key)
+
+    def is_found_by_index_alone(self, item: Item, key: ItemKey) -> bool:
+        """Whether no other id in `key` would have led to another item. Copilot's ids all differ."""
+        if self._stable_ids or item.done or key.call_id or key.output_index is None:
+            return False
+        of_type = self[key.type]
+        rivals = of_type.in_order[-_MAX_RIVALS - 1 :]
+        agreeing = [each for each in rivals if each.agrees_on_index(key)]
+        is_at_index = of_type.get(key.output_index) is item and item.has_other_id(key)
+        return is_at_index and agreeing == [item] and len(rivals) <= _MAX_RIVALS
 
     def create(self, key: ItemKey) -> Item:
         if key.type not in self:
@@ -202,6 +216,7 @@ class Items(dict[str, _ItemsOfType]):
             return latest
         if is_delta and latest.announced:  # This server announces items, so the delta is not new.
             of_type[key.output_index] = latest
+            self.revision += 1
             return latest
         return None
 
@@ -234,4 +249,5 @@ class Items(dict[str, _ItemsOfType]):
         if named != own:
             item.key = ItemKey(*named)
             self[own.type].add(item)
+            self.revision += 1
         return item

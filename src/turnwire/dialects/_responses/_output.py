@@ -4,11 +4,15 @@ Each function takes whatever the item says, and an empty value erases nothing.
 """
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 
 from ... import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from ...seam import Draft, Fields, JSONObject, TurnBuilder
 from . import _reasoning
 from ._items import Item
+
+Contents = list[tuple[str, Fields]]
+"""Pieces of a message: the text of each, and its object."""
 
 CALL_TYPES = {"function_call": "arguments", "custom_tool_call": "input"}
 """The items that are a `ToolCall`, and the field that holds their arguments."""
@@ -64,8 +68,11 @@ def read_item(builder: TurnBuilder, item: Item, fields: Fields, *, with_text: bo
     item_type = item.key.type
     if item_type == "message":
         builder.describe(role=fields.string("role"))
-        _read_contents(builder, item, fields, Text, texts_of(fields))
-        _read_contents(builder, item, fields, Refusal, refusals_of(fields))
+        if item.drafts or fields.raw.get("content"):
+            texts, refusals = contents_of(fields)
+            _read_contents(builder, item, fields, Text, texts)
+            if refusals or len(item.drafts) > 1 or not texts:
+                _read_contents(builder, item, fields, Refusal, refusals)
     elif item_type == "reasoning":
         _reasoning.read_item(builder, item, fields, with_text=with_text)
     else:
@@ -97,19 +104,23 @@ def answer(builder: TurnBuilder, item: Item, output: JSONObject) -> None:
         builder.update(draft, output=output.get("output"))
 
 
-def texts_of(message: Fields) -> list[tuple[str, Fields]]:
+def contents_of(message: Fields) -> tuple[Contents, Contents]:
+    """A message's texts, and its refusals."""
     if type(message.raw.get("content")) is str:
-        return [(message.delta("content"), Fields({}))]
-    return _contents(message, ("output_text", "text"), "text")
-
-
-def refusals_of(message: Fields) -> list[tuple[str, Fields]]:
-    if type(message.raw.get("content")) is str:
-        return []
-    return _contents(message, ("refusal",), "refusal")
+        return [(message.delta("content"), Fields({}))], []
+    texts, refusals = [], []
+    for content in message.objects("content", vital=True):
+        content_type = content.raw.get("type")
+        if content_type in ("output_text", "text"):
+            texts.append((content.content("text"), content))
+        elif content_type == "refusal":
+            refusals.append((content.content("refusal"), content))
+    return texts, refusals
 
 
 def citations_of(content: Fields) -> tuple[JSONObject, ...]:
+    if content.raw.get("annotations") in (None, []):
+        return ()
     return tuple([annotation.raw for annotation in content.objects("annotations")])
 
 
@@ -150,17 +161,12 @@ def _assemble_contents(parts: list[Part]) -> Iterator[JSONObject]:
             yield {"type": "refusal", "refusal": part.text}
 
 
-def _contents(message: Fields, types: tuple[str, ...], key: str) -> list[tuple[str, Fields]]:
-    contents = message.objects("content", vital=True)
-    return [(each.content(key), each) for each in contents if each.raw.get("type") in types]
-
-
 def _read_contents(
     builder: TurnBuilder,
     item: Item,
     message: Fields,
     kind: type[Text | Refusal],
-    contents: list[tuple[str, Fields]],
+    contents: Contents,
 ) -> None:
     drafts = [draft for draft in item.drafts.values() if draft.kind is kind]
     last = len(drafts) - 1
@@ -177,15 +183,15 @@ def _read_contents(
         )
         if text:
             builder.settle(draft, text)
-        if kind is Text:
-            builder.update(draft, quietly=True, citations=citations_of(content) or None)
+        if kind is Text and (citations := citations_of(content)):
+            builder.update(draft, quietly=True, citations=citations)
     for draft in drafts:
         phase = {"phase": message.string("phase")} if kind is Text else {}
         builder.update(draft, quietly=True, raw=message.raw, **phase)
 
 
 def joined(contents: Iterable[tuple[str, Fields]]) -> str:
-    return "".join([text for text, _ in contents])
+    return "".join(map(itemgetter(0), contents))
 
 
 def _content_key(kind: type[Text | Refusal], content_index: int) -> object:

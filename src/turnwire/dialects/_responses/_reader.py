@@ -3,7 +3,7 @@
 from typing import ClassVar
 
 from ... import IncompleteReason, Refusal, Text, TruncatedStream, TurnStatus, Usage
-from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, load_json_or, on
+from ...seam import Draft, Fields, JSONObject, Reader, Repeat, TurnBuilder, load_json_or, on
 from . import _output, _reasoning
 from ._final_output import FinalOutput
 from ._items import Item, ItemKey, Items
@@ -18,7 +18,7 @@ _INCOMPLETE_REASONS = {
 
 
 class ResponsesReader(Reader):
-    __slots__ = ("_opening", "_outputs", "final", "items")
+    __slots__ = ("_opening", "_outputs", "final", "items", "last_reasoning")
 
     type_field = "type"
     stable_ids: ClassVar[bool]
@@ -28,6 +28,7 @@ class ResponsesReader(Reader):
         self.items = Items(builder.limits.max_parts, stable_ids=self.stable_ids)
         self._opening = ""  # As text: it echoes the request, and is five times larger parsed.
         self._outputs: dict[str | None, JSONObject] = {}  # Of calls, by their call id.
+        self.last_reasoning: Draft | None = None  # The part of the last reasoning delta.
         self.final: JSONObject | None = None
 
     @on("response.created")
@@ -37,15 +38,15 @@ class ResponsesReader(Reader):
         self.builder.start(id=payload.object("response").identifier("id"))
 
     @on("response.output_text.delta")
-    def text_delta(self, payload: Fields) -> Draft | None:
-        return self.append_content(payload, Text)
+    def text_delta(self, payload: Fields) -> Repeat | None:
+        return self.append(payload, "message", Text)
 
     @on("response.reasoning_summary_text.delta")
-    def reasoning_delta(self, payload: Fields) -> Draft | None:
-        return self.append_reasoning(payload, payload.integer("summary_index") or 0)
+    def reasoning_delta(self, payload: Fields) -> Repeat | None:
+        return self.append(payload, "reasoning", payload.integer("summary_index") or 0)
 
     @on("response.function_call_arguments.delta")
-    def arguments_delta(self, payload: Fields) -> Draft | None:
+    def arguments_delta(self, payload: Fields) -> Repeat | None:
         return self.append(payload, "function_call")
 
     @on("response.output_item.added")
@@ -82,8 +83,8 @@ class ResponsesReader(Reader):
     def ending(self, payload: Fields) -> None:
         builder, response = self.builder, payload.object("response", vital=True)
         self.describe(response)
-        reason = response.object("incomplete_details").string("reason")
-        builder.describe(finish_reason=reason)
+        if response.raw.get("incomplete_details") is not None:
+            builder.describe(finish_reason=response.object("incomplete_details").string("reason"))
         status = response.string("status")
         if payload.event not in ("response.completed", "response.done"):
             status = payload.event.removeprefix("response.")
@@ -94,7 +95,8 @@ class ResponsesReader(Reader):
         if status == "failed":
             self.on_error(Fields({"error": response.raw.get("error")}, "error"))
         elif status == "incomplete":
-            builder.end(_INCOMPLETE_REASONS.get(reason or "", IncompleteReason.OTHER))
+            reason = builder.turn.finish_reason or ""
+            builder.end(_INCOMPLETE_REASONS.get(reason, IncompleteReason.OTHER))
         else:
             self.end(_ENDINGS.get(status or "", TurnStatus.COMPLETED))
 
@@ -128,7 +130,8 @@ class ResponsesReader(Reader):
 
     def key_of(self, item: Fields) -> ItemKey:
         item_type = item.string("type") or ""
-        return ItemKey(item_type, item.identifier("id"), item.identifier("call_id"))
+        call_id = item.identifier("call_id") if "call_id" in item.raw else None
+        return ItemKey(item_type, item.identifier("id"), call_id)
 
     def read_item(self, item: Item, fields: Fields) -> None:
         item_type, _, call_id, _ = item.key
@@ -144,12 +147,13 @@ class ResponsesReader(Reader):
     def read_output(self, response: Fields, is_whole: bool) -> set[Item]:
         """Read the final output, and return the items that it lists."""
         # Outputs first, so that a call that has one is never offered to the client.
-        for fields in response.objects("output", vital=True):
-            if str(fields.raw.get("type")).endswith("_call_output") and fields.raw.get("call_id"):
+        output = response.objects("output", vital=True)
+        for fields in output:
+            if fields.raw.get("call_id") and str(fields.raw.get("type")).endswith("_call_output"):
                 self._outputs[fields.identifier("call_id") or ""] = fields.raw
-        output = FinalOutput(self.builder, self.items, self.key_of, self.read_item)
-        output.read(response, is_whole)
-        return output.listed
+        final = FinalOutput(self.builder, self.items, self.key_of, self.read_item)
+        final.read(response, output, is_whole)
+        return final.listed
 
     def end(self, status: TurnStatus) -> None:
         self.builder.end(status)
@@ -182,36 +186,32 @@ class ResponsesReader(Reader):
             payload.integer("output_index"),
         )
 
-    def item(self, payload: Fields, item_type: str, *, is_delta: bool = False) -> Item:
-        return self.items.for_event(self.key_in(payload, item_type), is_delta=is_delta)
+    def item(self, payload: Fields, item_type: str) -> Item:
+        return self.items.for_event(self.key_in(payload, item_type))
 
-    def append_content(self, payload: Fields, kind: type[Text | Refusal]) -> Draft | None:
+    def append(self, payload: Fields, item_type: str, piece: object = None) -> Repeat | None:
+        """Read a delta. `piece` is a message's kind of part, or which summary of reasoning."""
         if not (text := payload.delta("delta")):
             return None
-        item = self.item(payload, "message", is_delta=True)
-        draft = _output.content_draft(self.builder, item, kind, payload.integer("content_index"))
-        self.builder.append(draft, text)
-        return draft
-
-    def append_reasoning(self, payload: Fields, piece: object) -> Draft | None:
-        if not (text := payload.delta("delta")):
+        builder, items, key = self.builder, self.items, self.key_in(payload, item_type)
+        revision = items.revision
+        item = items.for_event(key, is_delta=True)
+        if piece is Text or piece is Refusal:
+            draft = _output.content_draft(builder, item, piece, payload.integer("content_index"))
+        elif item_type == "reasoning":
+            draft = self.last_reasoning = _reasoning.piece_draft(builder, item, piece)
+        else:
+            draft = _output.draft_of(builder, item)
+        builder.append(draft, text)
+        if items.revision != revision:
             return None
-        item = self.item(payload, "reasoning", is_delta=True)
-        draft = _reasoning.piece_draft(self.builder, item, piece)
-        self.builder.append(draft, text)
-        return draft
+        is_id_noise = item.key.id != key.id and items.is_found_by_index_alone(item, key)
+        return Repeat(draft, 1, ("item_id",) if is_id_noise else ())
 
     def settle_reasoning(self, payload: Fields, piece: object, text: str) -> None:
         if text:
             item = self.items.for_repeat(self.key_in(payload, "reasoning"))
             _reasoning.settle_piece(self.builder, item, piece, text)
-
-    def append(self, payload: Fields, item_type: str) -> Draft | None:
-        if not (text := payload.delta("delta")):
-            return None
-        draft = _output.draft_of(self.builder, self.item(payload, item_type, is_delta=True))
-        self.builder.append(draft, text)
-        return draft
 
     def progress(self, payload: Fields, item: Item) -> None:
         """A server call's status is the last word of the event's name."""
@@ -236,10 +236,12 @@ class ResponsesReader(Reader):
 
     def _with_streamed_items(self, final: JSONObject) -> JSONObject:
         """Some servers leave the final output empty, or leave the reasoning out of it."""
+        if final.get("output") and "reasoning" not in self.items:
+            return final
         output = Fields(final).objects("output")
         if not output:
             missing = list(map(_output.assemble_as_final, self.items.all()))
-        elif "reasoning" in self.items and all(i.raw.get("type") != "reasoning" for i in output):
+        elif all(i.raw.get("type") != "reasoning" for i in output):
             items = [item for item in self.items.all() if item.key.type == "reasoning"]
             missing = list(map(_output.assemble, items)) if self.builder.turn.reasoning else []
         else:

@@ -6,7 +6,7 @@ These events of the reference are read by `ResponsesReader`, which the two share
 """
 
 from ... import Handover, OAuthRequired, Reasoning, Refusal, StatusChanged, Text, ToolCall
-from ...seam import Draft, Fields, JSONObject, TurnBuilder, dump_json, on
+from ...seam import Fields, JSONObject, Repeat, TurnBuilder, dump_json, on
 from .._responses import Item, ItemKey, ResponsesReader, draft_of, put
 
 
@@ -17,7 +17,6 @@ class NodexaReader(ResponsesReader):
         super().__init__(builder)
         self._oauth_asked: set[object] = set()
         self._interim: set[Item] = set()
-        self._reasoning: Draft | None = None
 
     @on("response.status")
     def status(self, payload: Fields) -> None:
@@ -48,16 +47,16 @@ class NodexaReader(ResponsesReader):
         elif event.code == "iteration_limit":
             builder.describe(finish_reason=event.code)
 
-    def text_delta(self, payload: Fields) -> Draft | None:
-        if self._reasoning and payload.delta("delta"):  # Nothing else marks the reasoning's end.
-            self.builder.close(self._reasoning)
-            self._reasoning = None
-        return super().text_delta(payload)
+    def text_delta(self, payload: Fields) -> Repeat | None:
+        if self.last_reasoning and payload.delta("delta"):  # Nothing else marks its end.
+            self.builder.close(self.last_reasoning)
+            self.last_reasoning = None
+        return self.append(payload, "message", Text)
 
-    def reasoning_delta(self, payload: Fields) -> Draft | None:
-        draft = self.append_reasoning(payload, 0)
-        self._reasoning = draft or self._reasoning
-        return draft
+    def reasoning_delta(self, payload: Fields) -> Repeat | None:
+        before = self.last_reasoning
+        promise = self.append(payload, "reasoning", 0)
+        return promise if before is self.last_reasoning else None
 
     @on("response.function_call_arguments.done")
     def arguments_done(self, payload: Fields) -> None:

@@ -5,7 +5,7 @@ results come whole in the items.
 """
 
 from ... import IncompleteReason, OtherAction, Refusal, Text, ToolApproval, ToolUse, TurnStatus
-from ...seam import Draft, Fields, JSONObject, TurnBuilder, load_json_or, on
+from ...seam import Draft, Fields, JSONObject, Repeat, TurnBuilder, load_json_or, on
 from .._responses import Item, ResponsesReader, citations_of, content_draft, draft_of
 
 _CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
@@ -80,16 +80,16 @@ class OpenAIResponsesReader(ResponsesReader):
         self._settle_content(payload, Text, payload.content("text"))
 
     @on("response.refusal.delta")
-    def refusal_delta(self, payload: Fields) -> Draft | None:
-        return self.append_content(payload, Refusal)
+    def refusal_delta(self, payload: Fields) -> Repeat | None:
+        return self.append(payload, "message", Refusal)
 
     @on("response.refusal.done")
     def refusal_done(self, payload: Fields) -> None:
         self._settle_content(payload, Refusal, payload.content("refusal"))
 
     @on("response.reasoning_text.delta")
-    def reasoning_text_delta(self, payload: Fields) -> Draft | None:
-        return self.append_reasoning(payload, _FULL_TEXT)
+    def reasoning_text_delta(self, payload: Fields) -> Repeat | None:
+        return self.append(payload, "reasoning", _FULL_TEXT)
 
     @on("response.reasoning_text.done")
     def reasoning_text_done(self, payload: Fields) -> None:
@@ -106,7 +106,7 @@ class OpenAIResponsesReader(ResponsesReader):
         self.settle_reasoning(payload, index, payload.object("part").content("text"))
 
     @on(*(f"{stem}.delta" for stem in _ARGUMENT_EVENTS))
-    def arguments_delta(self, payload: Fields) -> Draft | None:
+    def arguments_delta(self, payload: Fields) -> Repeat | None:
         return self.append(payload, _ARGUMENT_EVENTS[payload.event.removesuffix(".delta")][0])
 
     @on(*(f"{stem}.done" for stem in _ARGUMENT_EVENTS))
@@ -141,7 +141,8 @@ class OpenAIResponsesReader(ResponsesReader):
             self._require_approval(item)
 
     def end(self, status: TurnStatus) -> None:
-        if status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION):
+        has_calls = not self.items.keys() <= {"message", "reasoning"}
+        if has_calls and status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION):
             for item in self.items.all():
                 if item.has_final_arguments:
                     self.builder.close(draft_of(self.builder, item))
