@@ -62,14 +62,14 @@ class TurnBuilder(Reconciler):
         if state.actions is not None:
             self.events += map(ActionResolved, state.actions.settle_unrepeated())
         self._apply_corrections()
-        normal = status in _NORMAL_ENDINGS
-        if normal:
-            open_calls = [call for call in state.drafts_of(ToolCall) if call.is_open]
+        normal, calls = status in _NORMAL_ENDINGS, state.by_kind.get(ToolCall, ())
+        if normal and calls:
+            open_calls = [call for call in calls if call.is_open]
             self._end_calls(open_calls, are_closed=status is TurnStatus.REQUIRES_ACTION)
         self._end_all_parts(complete=normal)
         if normal:
-            calls, reason = state.drafts_of(ToolCall), IncompleteReason.UNFINISHED
-            if not all(call.get("complete") for call in calls):
+            reason = IncompleteReason.UNFINISHED
+            if calls and not all(call.get("complete") for call in calls):
                 status = TurnStatus.INCOMPLETE
             elif calls or state.is_waiting:
                 status = TurnStatus.REQUIRES_ACTION
@@ -123,9 +123,10 @@ class TurnBuilder(Reconciler):
         """Merge in a report of running totals, or have it `replace` the last as a whole."""
         if self._proceed() and (usage.raw or usage != Usage()):
             before = self._state.usage
-            self._restate(CHARACTERS_PER_FIELD * len(before.raw) if before else 0)
+            if before is not None:
+                self._restate(CHARACTERS_PER_FIELD * len(before.raw))
             self._state.usage = after = merge_usage(None if replace else before, usage)
-            if after != before:
+            if before is None or after != before:
                 self.events.append(UsageUpdated(after))
 
     def heartbeat(self, timestamp: float | None = None, comment: str | None = None) -> None:

@@ -18,7 +18,7 @@ STREAMED: dict[type[Part], tuple[str, DeltaClass]] = {
     ServerToolCall: ("arguments", ArgumentsDelta),
 }
 """For each kind of part that grows: the field that grows, and the event that says so."""
-
+_new = object.__new__
 
 CHANGEABLE: dict[type[Part], set[str]] = {
     kind: {field.name for field in dataclasses.fields(kind)} - {"arguments", "complete", "text"}
@@ -51,8 +51,8 @@ class Draft:
         self._correction: str | None = None  # A final text that has to wait for the ending.
         self._continuation: Draft | None = None  # It took the text that came after the end.
         self._updates = 0  # How many `PartUpdated` events it has had.
+        self._fields = part.__dict__.copy()
         self._text = streamed_text(part)
-        self._fields = vars(part).copy()
         self._first = part
         self._part: Part | None = part  # Until something changes.
         self._citations: list[JSONObject] | None = None
@@ -73,13 +73,12 @@ class Draft:
     @property
     def part(self) -> Part:
         """The part's value now."""
-        text = self.text
-        if self._part is None:
-            part = object.__new__(self.kind)
-            values = vars(part)
-            values.update(self._fields)
+        if self._part is None or self._buffer:
+            part = _new(self.kind)
+            values = part.__dict__
+            values |= self._fields
             if self.kind in STREAMED:
-                values[STREAMED[self.kind][0]] = text
+                values[STREAMED[self.kind][0]] = self.text
             if self._citations is not None:
                 values["citations"] = tuple(self._citations)
             if self._native is not None:

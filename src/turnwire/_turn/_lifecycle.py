@@ -28,7 +28,7 @@ from .._model._values import JSONObject, Limits, Source, TurnStatus
 from .._util._json import AsSent
 from .._util._text import encodable, excerpt
 from ._arguments import runnable_arguments
-from ._draft import CHANGEABLE, STREAMED, Draft, streamed_text
+from ._draft import CHANGEABLE, STREAMED, Draft
 from ._state import TurnState
 from ._turn import Turn
 
@@ -67,7 +67,7 @@ class Lifecycle:
 
     __slots__ = (
         "_advice", "_as_sent", "_empty_call", "_first_unknown", "_is_retry", "_newest",
-        "_next_index", "_reports", "_restated", "_standing", "_state", "_strict", "_unreported",
+        "_next_index", "_reports", "_restated", "_state", "_strict", "_unreported",
         "done", "events", "limits", "started", "turn",
     )  # fmt: skip
 
@@ -87,7 +87,7 @@ class Lifecycle:
         """The originals of the current payload's strings that held half a surrogate pair."""
         self._strict = strict
         self._advice = advice_if_interrupted
-        self._next_index = self._standing = self._restated = 0
+        self._next_index = self._restated = 0
         self._first_unknown: Unknown | None = None  # Before the start: a sign of another dialect.
         self._newest: Draft | None = None
         self._reports: dict[int, int] = {}  # How many of each were passed on, by fingerprint.
@@ -154,13 +154,13 @@ class Lifecycle:
 
         `native` makes `raw` from the part's later values, for APIs that never send it whole.
         """
-        text = streamed_text(part)
         draft = Draft(self._next_index, part, native)
-        if text:
+        if text := draft._text:
             draft._set_text("")
         if self._proceed():
             self._announce(draft)
-            self.append(draft, text)
+            if text:
+                self.append(draft, text)
         return draft
 
     def append(self, draft: Draft, text: str) -> None:
@@ -192,9 +192,8 @@ class Lifecycle:
         """Add to the latest part of this kind if it is open, or else to a new one; say which."""
         if not text:
             return None
-        draft = self._latest(kind)
-        if draft is None or not draft.is_open:
-            draft = self.open(kind())
+        drafts = self._state.by_kind.get(kind)
+        draft = drafts[-1] if drafts and drafts[-1].is_open else self.open(kind())
         self.append(draft, text)
         return draft
 
@@ -203,29 +202,31 @@ class Lifecycle:
 
         `None` never overwrites a value. An open part changed `quietly` shows it when it ends.
         """
-        if not self._proceed() or not draft._stands:
+        if self.done or not draft._stands:
             return False
         if not fields.keys() <= CHANGEABLE[draft.kind]:
             raise TypeError(f"cannot update {sorted(fields.keys() - CHANGEABLE[draft.kind])}")
         if draft.kind is ToolCall and not draft.is_open:
             fields = self._without_changes_to_call(draft, fields)
-        changes = {name: value for name, value in fields.items() if value is not None}
-        is_news = not (quietly and draft.is_open) and draft._differs(changes)
+        for name in [*fields]:
+            if fields[name] is None:
+                del fields[name]
+        is_news = not (quietly and draft.is_open) and draft._differs(fields)
         if is_news and draft.is_open:
             self._restate(len(draft.text) + CHARACTERS_PER_FIELD * len(draft.get("raw")))
-        draft._change(changes)
+        draft._change(fields)
         if is_news:
             self._report_update(draft)
         return is_news
 
     def keep(self, draft: Draft, fields: JSONObject) -> None:
         """Add fields to a part's `raw`, with no event. It takes time only for the new ones."""
-        if self._proceed() and draft._stands:
+        if draft._stands and not self.done:
             draft._keep(fields)
 
     def cite(self, draft: Draft, citation: JSONObject) -> None:
         """Add a citation to a `Text`. An open part reports its citations when it ends."""
-        if not self._proceed() or not draft._stands:
+        if self.done or not draft._stands:
             return
         count = draft._cite(citation)
         if draft.is_open:
@@ -238,19 +239,20 @@ class Lifecycle:
 
     def close(self, draft: Draft, *, complete: bool = True) -> None:
         """End a part as the server did. A call with no arguments waits for what follows it."""
-        if not self._proceed() or not draft.is_open:
+        if not draft.is_open:  # Nor is any after the ending.
             return
-        is_newest_call = draft.kind is ToolCall and draft is self._newest
-        if complete and (draft is self._empty_call or (is_newest_call and not draft.text.strip())):
-            self._empty_call = draft
-        elif complete and draft.kind is ToolCall:
-            self._end_calls([draft], are_closed=True)
-        else:
+        if draft.kind is not ToolCall or not complete:
             self._end_part(draft, complete)
+        elif draft is self._empty_call or (draft is self._newest and not draft.text.strip()):
+            self._empty_call = draft
+        else:
+            self._end_calls([draft], are_closed=True)
 
     def drafts(self, *kinds: type[Part]) -> list[Draft]:
         """The standing parts of these kinds, or of all, in order of arrival."""
-        return self._state.drafts_of(*kinds)
+        if len(kinds) == 1:
+            return [*self._state.by_kind.get(kinds[0], ())]
+        return [draft for draft in self._state.drafts if not kinds or draft.kind in kinds]
 
     def retract(self, drafts: Iterable[Draft], reason: str) -> None:
         """Void these parts, in one event."""
@@ -271,7 +273,6 @@ class Lifecycle:
             draft.is_open = draft._stands = False
             if draft is self._empty_call:
                 self._empty_call = None
-        self._standing -= len(void)
         text = self._state.joined(Text)
         self.events.append(Retracted(tuple(draft.index for draft in void), text, reason))
 
@@ -289,11 +290,8 @@ class Lifecycle:
         if self._restated > MAX_RESTATED_CHARACTERS:
             raise LimitExceeded(f"events restated more than {MAX_RESTATED_CHARACTERS} characters")
 
-    def _latest(self, kind: type[Part]) -> Draft | None:
-        return drafts[-1] if (drafts := self._state.drafts.get(kind)) else None
-
     def _announce(self, draft: Draft) -> None:
-        if self._standing >= self.limits.max_parts:
+        if len(self._state.drafts) >= self.limits.max_parts:
             raise LimitExceeded(f"more parts than max_parts ({self.limits.max_parts})")
         if self._empty_call:  # The model went on, so no limit cut that call.
             self._end_calls([self._empty_call], are_closed=True)
@@ -301,8 +299,7 @@ class Lifecycle:
         draft.is_open = draft._stands = True
         self._newest = draft
         self._next_index += 1
-        self._standing += 1
-        self._state.drafts.setdefault(draft.kind, []).append(draft)
+        self._state.add(draft)
         self.events.append(PartStarted(draft.index, draft.part))
 
     def _report_update(self, draft: Draft) -> None:
@@ -359,16 +356,14 @@ class Lifecycle:
         if draft is self._empty_call:
             self._empty_call = None
         draft.is_open = False
-        draft._change({"complete": complete})
+        draft._fields["complete"], draft._part = complete, None
         self.events.append(PartEnded(draft.index, draft.part))
 
     def _end_all_parts(self, *, complete: bool) -> None:
-        for draft in self._state.drafts_of():
+        for draft in self._state.drafts:
             if draft.is_open:
                 self._end_part(draft, complete)
-                continue
-            draft.part  # noqa: B018  # This lets go of any payload that a later one replaced.
-            if self._unreported and draft in self._unreported:
+            elif self._unreported and draft in self._unreported:
                 self._report_update(draft)
 
     def _conclude(self, ending: TurnEnded | TurnFailed) -> None:

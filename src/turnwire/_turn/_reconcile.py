@@ -7,6 +7,7 @@ follows as deltas.
 from collections.abc import Container
 from dataclasses import replace
 from itertools import zip_longest
+from operator import attrgetter
 
 from .._model._events import (
     ActionResolved,
@@ -34,6 +35,7 @@ from ._state import TurnState
 
 _Report = StatusChanged | StepsUpdated | Unknown
 _PartEvent = PartStarted | PartUpdated | PartEnded | Delta | Retracted
+_correction_of = attrgetter("_correction")
 _IDENTITY = ("id", "kind", "type", "from_specialist", "to_specialist")
 
 
@@ -44,7 +46,7 @@ class Reconciler(Lifecycle):
 
     def settle(self, draft: Draft, final: str) -> None:
         """Make one part agree with the final text or arguments that the server gave for it."""
-        if not self._proceed() or not draft._stands:
+        if self.done or not draft._stands:
             return
         streamed = draft.text
         if draft._continuation is not None:
@@ -56,7 +58,7 @@ class Reconciler(Lifecycle):
         elif draft.is_open and final.startswith(streamed):
             draft._pending_surrogate = ""
             self.append(draft, final[len(streamed) :])
-        elif draft.kind is Text and not (draft.is_open and draft is self._latest(Text)):
+        elif draft.kind is Text and not (draft.is_open and draft is self._state.by_kind[Text][-1]):
             draft._correction = final  # Restarting the part now would move it behind later text.
         elif draft.is_open:
             self._correct({draft: final})
@@ -73,7 +75,8 @@ class Reconciler(Lifecycle):
             draft._pending_surrogate, draft._correction = "", None
             length += len(draft.text)
             matching += 1
-        self.retract(texts[matching:], "corrected")
+        if matching < len(texts):
+            self.retract(texts[matching:], "corrected")
         return final[length:]
 
     def settle_text(self, final: str) -> None:
@@ -81,8 +84,8 @@ class Reconciler(Lifecycle):
         self.write(Text, self.keep_matching_text(final))
 
     def _apply_corrections(self) -> None:
-        texts = self._state.drafts.get(Text, ())
-        if any(draft._correction is not None for draft in texts):
+        texts = self._state.by_kind.get(Text, ())
+        if {*map(_correction_of, texts)} - {None}:
             finals = [each.text if each._correction is None else each._correction for each in texts]
             self.settle_text("".join(finals))
 
@@ -94,13 +97,14 @@ class Reconciler(Lifecycle):
 
     def _restart(self) -> None:
         """Void all that the first attempt showed."""
-        if not self._standing:
+        if not self._state.drafts:
             self.deviate("the start event was repeated or came late")
         self.retract(self.drafts(), "replaced")
         state = self._state
         if state.actions is not None:
             self.events += map(ActionResolved, state.actions.settle_all())
         had_usage, deviations = state.usage is not None, state.deviations
+        vars(state).clear()
         TurnState.__init__(state)
         state.deviations = deviations
         if had_usage:
@@ -206,7 +210,7 @@ class Replay:
         if not shown.started:
             events += [event for event in rest if isinstance(event, TurnStarted)]
         # After a retraction, what a replay tells first need not be what was shown last.
-        if state.actions and shown._next_index == shown._standing:
+        if state.actions and shown._next_index == len(before.drafts):
             events += map(ActionResolved, state.actions.settle_unrepeated())
         self._tell_parts()
         for event in rest:

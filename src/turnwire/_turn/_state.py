@@ -16,54 +16,46 @@ _text_of = attrgetter("text")
 
 
 class TurnState:
-    __slots__ = (
-        "actions", "anonymization", "conversation_id", "created_at", "deviations", "drafts",
-        "error", "finish_reason", "id", "incomplete_reason", "metadata", "model", "provider",
-        "raw", "request_id", "role", "sources", "status", "steps", "tools_requested",
-        "usage",
-    )  # fmt: skip
+    """Most of these stay as they are, so they cost a new turn nothing."""
+
+    status = TurnStatus.PENDING
+    id: str | None = None
+    model: str | None = None
+    provider: str | None = None
+    conversation_id: str | None = None
+    request_id: str | None = None
+    finish_reason: str | None = None
+    incomplete_reason: IncompleteReason | None = None
+    role: str | None = None
+    created_at: datetime | None = None
+    metadata: Any = None
+    anonymization: Any = None
+    sources: tuple[Source, ...] = ()
+    steps: tuple[Step, ...] = ()
+    usage: Usage | None = None
+    error: TurnError | None = None
+    deviations: tuple[str, ...] = ()
+    raw: Any = None
+    actions: ActionLedger | None = None
+    tools_requested: list[str] | None = None
 
     def __init__(self) -> None:
-        self.status = TurnStatus.PENDING
-        self.id: str | None = None
-        self.model: str | None = None
-        self.provider: str | None = None
-        self.conversation_id: str | None = None
-        self.request_id: str | None = None
-        self.finish_reason: str | None = None
-        self.incomplete_reason: IncompleteReason | None = None
-        self.role: str | None = None
-        self.created_at: datetime | None = None
-        self.metadata: Any = None
-        self.anonymization: Any = None
-        self.sources: tuple[Source, ...] = ()
-        self.steps: tuple[Step, ...] = ()
-        self.usage: Usage | None = None
-        self.error: TurnError | None = None
-        self.deviations: tuple[str, ...] = ()
-        self.raw: Any = None
-        # By kind, so that reading or retracting one kind costs nothing for the others.
-        self.drafts: dict[type[Part], list[Draft]] = {}
-        # Most turns have neither of these, and an open stream should be small.
-        self.actions: ActionLedger | None = None
-        self.tools_requested: list[str] | None = None
+        self.drafts: list[Draft] = []
+        """The standing parts, in order of arrival."""
+        # So that reading or retracting one kind costs nothing for the others.
+        self.by_kind: dict[type[Part], list[Draft]] = {}
 
     @property
     def is_waiting(self) -> bool:
         return self.actions is not None and self.actions.is_waiting
 
-    def drafts_of(self, *kinds: type[Part]) -> list[Draft]:
-        """The standing parts of these kinds, or of all, in order of arrival."""
-        drafts: list[Draft] = []
-        for kind in kinds or self.drafts:
-            drafts += self.drafts.get(kind, ())
-        if len(kinds) != 1:
-            drafts.sort(key=_by_index)
-        return drafts
-
     def joined(self, kind: type[Part]) -> str:
-        return "".join(map(_text_of, self.drafts.get(kind, ())))
+        return "".join(map(_text_of, self.by_kind[kind])) if kind in self.by_kind else ""
+
+    def add(self, draft: Draft) -> None:
+        self.drafts.append(draft)
+        self.by_kind.setdefault(draft.kind, []).append(draft)
 
     def remove(self, draft: Draft) -> None:
-        drafts = self.drafts[draft.kind]
-        del drafts[bisect_left(drafts, draft.index, key=_by_index)]
+        for drafts in (self.drafts, self.by_kind[draft.kind]):
+            del drafts[bisect_left(drafts, draft.index, key=_by_index)]

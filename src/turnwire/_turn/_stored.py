@@ -27,7 +27,7 @@ def state_from(values: JSONObject) -> TurnState:
     state.status = TurnStatus.STREAMING if is_waiting else values["status"]
     state.tools_requested = values["tools_requested"]
     for index, part in enumerate(values["parts"]):
-        state.drafts.setdefault(type(part), []).append(Draft(index, part))
+        state.add(Draft(index, part))
     if values["actions"]:
         state.actions = _ledger(values["actions"], values["pending_actions"])
     return state

@@ -87,7 +87,7 @@ class Turn:
     @property
     def parts(self) -> list[Part]:
         """The parts that stand, in order of arrival."""
-        return [draft.part for draft in self._state.drafts_of()]
+        return [draft.part for draft in self._state.drafts]
 
     @property
     def text(self) -> str:
@@ -222,7 +222,7 @@ class Turn:
         return f"<Turn {self.status} id={self.id!r} text={excerpt(self.text, 60)!r}>"
 
     def _parts_of(self, kind: type[_Kind]) -> list[_Kind]:
-        return cast("list[_Kind]", [draft.part for draft in self._state.drafts_of(kind)])
+        return cast("list[_Kind]", [draft.part for draft in self._state.by_kind.get(kind, ())])
 
 
 ATTRIBUTES = [name for name, member in vars(Turn).items() if isinstance(member, property)]

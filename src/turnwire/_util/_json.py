@@ -44,6 +44,7 @@ def _scanner(decoder: json.JSONDecoder) -> Callable[[str, int], tuple[Any, int]]
 scan_string: Callable[[str, int], tuple[str, int]] = vars(json.decoder)["scanstring"]
 scan_strictly = _scanner(json.JSONDecoder(parse_constant=_refuse_constant))
 _scan_leniently = _scanner(json.JSONDecoder())
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 def load(text: str, allow_nan: bool = False, as_sent: AsSent | None = None) -> Any:
@@ -110,7 +111,7 @@ def explain(problem: ValueError) -> str:
 
 def dump(value: object) -> str:
     """Compact JSON, as a model would write it."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return _encode(value)
 
 
 def nesting(text: str) -> tuple[int, bool]:

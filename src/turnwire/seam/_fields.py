@@ -131,8 +131,8 @@ class Fields:
 
     def objects(self, key: str, *, vital: bool = False) -> list["Fields"]:
         """The objects in a list."""
-        objects = []
-        for member in self._list(key, vital):
+        objects, members = [], self.raw.get(key)
+        for member in members if type(members) is list else self._list(key, vital):
             if type(member) is dict:
                 objects.append(Fields(member, self.event, self._deviate))
             else:

@@ -36,7 +36,7 @@ def cut(
                 return None
             hole = SAME_TEXT if found else TEXT
             found += 1
-        elif member[0] not in earlier and _is_top_level(frame[data_start : member.start()]):
+        elif member[0] not in earlier and _is_top_level(frame, data_start, member.start()):
             hole = ANY_STRING if group == 2 else ANY_INTEGER
         else:
             continue
@@ -70,6 +70,8 @@ def member_finder(text: frozenset[str], ignore: frozenset[str], *more: str) -> r
     )
 
 
-def _is_top_level(before: bytes) -> bool:
-    """Whether the key that follows `before` belongs to the outermost object."""
-    return before.count(b"{") == 1 or nesting(before.decode("latin-1")) == (1, False)
+def _is_top_level(frame: bytes, data_start: int, key_start: int) -> bool:
+    """Whether a key belongs to the outermost object."""
+    if frame.count(b"{", data_start, key_start) == 1 or frame.count(b"}", key_start) == 1:
+        return True
+    return nesting(frame[data_start:key_start].decode("latin-1")) == (1, False)

@@ -23,6 +23,7 @@ _EARLY_STOPS = {
     None: IncompleteReason.UNFINISHED,
 }
 _MESSAGE = ("message", None)  # The `type` of a non-streamed answer.
+_CALLS = (ToolCall, ServerToolCall)
 _INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {  # The key of the text, and who takes it.
     "text_delta": ("text", (Text,)),
@@ -68,7 +69,7 @@ class AnthropicReader(Reader):
             key, kinds = _TEXT_DELTAS[delta_type]
             text = delta.delta(key)
             if text and draft.kind not in kinds:
-                if draft.kind in (ToolCall, ServerToolCall):
+                if draft.kind in _CALLS:
                     raise MalformedStream(f"a {delta_type} arrived for a {draft.kind.__name__}")
                 draft = self._unannounced(payload, delta_type)
             self.builder.append(draft, text)
@@ -168,7 +169,7 @@ class AnthropicReader(Reader):
 
     def _end(self) -> None:
         builder, reason = self.builder, self.builder.turn.finish_reason
-        for draft in self._blocks.values():
+        for draft in self._blocks.values() if self._unstopped else ():
             self._use_whole_input(draft)
         if reason not in _NORMAL_STOPS:
             builder.end(_EARLY_STOPS.get(reason, IncompleteReason.OTHER))
@@ -182,7 +183,8 @@ class AnthropicReader(Reader):
         block_type = block.string("type") or ""
         match block_type:
             case "text":
-                citations = tuple([citation.raw for citation in block.objects("citations")])
+                cited = block.objects("citations") if "citations" in raw else ()
+                citations = tuple([citation.raw for citation in cited]) if cited else ()
                 return builder.open(Text(block.content("text"), citations, raw=raw), _text_block)
             case "thinking":
                 signature = block.string("signature") or None
@@ -252,35 +254,36 @@ class AnthropicReader(Reader):
         return draft
 
     def _close(self, draft: Draft) -> None:
-        self._use_whole_input(draft)
-        if draft.kind is ServerToolCall and draft.is_open and draft.get("kind") == "web_search":
-            arguments = Fields({"input": load_json_or(draft.text, None)}).object("input")
-            self.builder.update(draft, quietly=True, query=arguments.string("query"))
+        if draft.kind in _CALLS and draft.is_open:
+            self._use_whole_input(draft)
+            if draft.kind is ServerToolCall and draft.get("kind") == "web_search":
+                arguments = Fields({"input": load_json_or(draft.text, None)}).object("input")
+                self.builder.update(draft, quietly=True, query=arguments.string("query"))
         self.builder.close(draft)
 
     def _use_whole_input(self, draft: Draft) -> None:
         """A call's input can come whole in its block, and then no deltas follow."""
-        if draft.kind in (ToolCall, ServerToolCall) and draft.is_open and not draft.text:
+        if draft.kind in _CALLS and draft.is_open and not draft.text:
             whole = draft.get("raw").get("input")
             self.builder.append(draft, dump_json(whole) if whole else "")
 
     def _read_usage(self, report: Fields) -> None:
-        known = self.builder.turn.usage
-        counts = {key: report.integer(key) for key in _INPUT_COUNTS}
-        if known and any(counts.values()):
+        known, count = self.builder.turn.usage, report.integer
+        counts = [*map(count, _INPUT_COUNTS)]
+        if known and None in counts and any(counts):
             # The input is the sum of three counts, and a later report may revise only some.
-            for key, count in counts.items():
-                counts[key] = Fields(known.raw).integer(key) if count is None else count
-        reported = [count for count in counts.values() if count is not None]
-        usage = Usage(
-            input_tokens=sum(reported) if reported else None,
-            output_tokens=report.integer("output_tokens"),
-            cached_tokens=counts["cache_read_input_tokens"],
-            cache_write_tokens=counts["cache_creation_input_tokens"],
-            reasoning_tokens=report.object("output_tokens_details").integer("thinking_tokens"),
-            raw=report.raw,
+            earlier = map(Fields(known.raw).integer, _INPUT_COUNTS)
+            counts = [old if new is None else new for old, new in zip(earlier, counts, strict=True)]
+        input_tokens = None if counts == [None] * 3 else sum(filter(None, counts))
+        output_tokens, total, reasoning = count("output_tokens"), None, None
+        if input_tokens is not None and output_tokens is not None and known is None:
+            total = input_tokens + output_tokens
+        if "output_tokens_details" in report.raw:
+            reasoning = report.object("output_tokens_details").integer("thinking_tokens")
+        _, cached, written = counts
+        self.builder.usage(
+            Usage(input_tokens, output_tokens, total, cached, written, reasoning, report.raw)
         )
-        self.builder.usage(usage)
 
 
 def _is_repeat(earlier: Draft, block: Fields) -> bool:
@@ -296,7 +299,7 @@ def _infer_type(delta: Fields) -> str:
 def _incomplete_content(draft: Draft) -> list[JSONObject]:
     """A block that the server gave up, in the form that a non-streamed answer has for it."""
     block = dict(draft.part.raw)
-    if draft.kind in (ToolCall, ServerToolCall):
+    if draft.kind in _CALLS:
         block.pop("input", None)
         block |= {"tool_use_id": block.pop("id", None), "partial_json": draft.text}
     elif block.get("type") == "thinking":

@@ -243,7 +243,8 @@ class ChatReader(Reader):
             message = f"the server stopped with finish_reason {reason}"
             builder.fail(ServerError(message, code=reason))
             return
-        self._completion.calls.retract_repeats()
+        if builder.drafts(ToolCall):
+            self._completion.calls.retract_repeats()
         calls, reason = builder.drafts(ToolCall), builder.turn.finish_reason
         if self._status is not TurnStatus.COMPLETED:
             for call in calls[:-1]:
@@ -251,12 +252,15 @@ class ChatReader(Reader):
                     builder.close(call)
         elif reason and (calls or reason in _CALL_REASONS):
             self._status = TurnStatus.REQUIRES_ACTION
-        self._describe_parts()
+        message = self._completion.message()
+        self._describe_parts(Fields(message))
         builder.end(self._status)
+        if not calls:  # Their ending can correct them.
+            self._completion.final_message = message
 
-    def _describe_parts(self) -> None:
+    def _describe_parts(self, message: Fields) -> None:
         """Citations and signatures belong to the message as a whole, so they wait for its end."""
-        builder, message = self.builder, Fields(self._completion.message())
+        builder = self.builder
         for draft in builder.drafts(Text, Reasoning, Refusal):
             more: JSONObject = {}
             if draft.kind is Text:
