@@ -25,6 +25,7 @@ from ._receiver import Receiver
 SLICE_SIZE = 32 * 1024
 """A large read goes in slices, so that its copies stay small and an ending stops the work."""
 
+_MAX_KEPT_RUN = 2048  # Finding the last frame of a shorter run can wait until it is needed.
 _LF, _CR = b"\n\r"
 _ENDED = "this body has ended: call reconnect() before feeding the next"
 _blank_lines = re.compile(rb"\n+")
@@ -191,11 +192,11 @@ class Connection:
         receiver = self._receiver
         if self._has_ended:
             raise RuntimeError(_ENDED)
-        limit = receiver.builder.limits.max_event_size
         if (framer := self._framer) is None:
+            limit = receiver.builder.limits.max_event_size
             framer = self._framer = Framer(limit, may_have_bom=not self._count)
-        room, self.allowance = self._room + self.allowance - len(data), 0
-        self._room = room
+        self._room = room = self._room + self.allowance - len(data)
+        self.allowance = 0
         if room < 0:
             data = data[:room]
         if not self._has_started:
@@ -214,13 +215,14 @@ class Connection:
                     break
         if framer.error or room < 0:
             raise framer.error or self._stream_too_large()
-        if self._has_started and not framer.is_in_frame:
-            self.allowance = min(room, limit)
+        if data[-1:] == b"\n" and self._has_started and not framer.is_in_frame:
+            self.allowance = min(room, receiver.builder.limits.max_event_size)
             self._room -= self.allowance
 
     def _read_frames(self, frames: bytes, framer: Framer) -> None:
         receiver, start, end = self._receiver, 0, len(frames)
-        self._saw_crlf |= framer.saw_crlf
+        if framer.saw_crlf:
+            self._saw_crlf = True
         while start < end and not receiver.builder.done:
             template, events = self.template, receiver.builder.events
             told, stop = len(events), start
@@ -228,7 +230,9 @@ class Connection:
                 template = template.older
             if stop > start:
                 self.lane_count += len(events) - told
-                self.lane_frame = frames[frames.rfind(b"\n\n", start, stop - 2) + 1 or start : stop]
+                if stop - start > _MAX_KEPT_RUN:
+                    start = frames.rfind(b"\n\n", start, stop - 2) + 1 or start
+                self.lane_frame = frames[start:stop]
             elif frames[start] == _LF and (blank_lines := _blank_lines.match(frames, start)):
                 stop = blank_lines.end()
             else:

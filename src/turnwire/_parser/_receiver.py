@@ -1,5 +1,6 @@
 """The turn's side of a parser: whole messages in, events out."""
 
+import re
 from typing import Any, cast
 
 from .._model._errors import LimitExceeded, MalformedStream, Restarted, TruncatedStream, TurnError
@@ -12,6 +13,7 @@ from .._util._json import load_or
 from ..seam import Dialect, Repeat, TurnBuilder
 from ._document import read_document
 
+_data_lines = re.compile(rb"^data:(.*)", re.MULTILINE).findall
 _TOO_DEEP = "a payload is nested too deep for the caller's stack"
 
 
@@ -99,8 +101,8 @@ class Receiver:
 
     def _sequence_number(self) -> int | None:
         number = self.reader._sequence_number if hasattr(self, "reader") else self._last_number
-        if type(number) is bytes:  # A frame that took the lane, parsed only now.
-            return _number_in(number.partition(b"data:")[2].partition(b"\n")[0].decode("latin-1"))
+        if type(number) is bytes:  # The last frames that took the lane, parsed only now.
+            return _number_in(_data_lines(number)[-1].decode("latin-1"))
         return number if type(number) is int else None
 
     def _read_after_reconnecting(self, event: str, data: str, event_id: str) -> None:

@@ -54,16 +54,19 @@ class Framer:
             data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         if len(self._pending) + len(data) > self._max_size:
             return self._take_within_limit(data)
-        pending, end = self._pending, data.rfind(b"\n\n") + 2
-        if end == 1:
+        if not self._pending and data[-2:] == b"\n\n":
+            return data
+        frames, blank_line, rest = data.rpartition(b"\n\n")
+        if not blank_line:
             return self._take(data)
-        frames = b"".join((pending, data[:end])) if pending else data[:end]
-        pending.clear()
-        self._scanned = 0
-        if _LF in (rest := data[end:]):
-            return frames + self._take(rest)
-        pending += rest
-        return frames
+        frames = b"".join((self._pending, frames, blank_line))
+        # The usual rest has no whole line, or only its event's name.
+        self._scanned = scanned = rest.rfind(_LF) + 1
+        if not scanned or (rest[:6] == b"event:" and rest.find(_LF) + 1 == scanned):
+            self._pending[:] = rest
+            return frames
+        self._pending, self._scanned = bytearray(), 0
+        return frames + self._take(rest)
 
     def unfinished(self) -> bytes:
         """The last frame, if it lacks its blank line and holds more than bookkeeping."""

@@ -30,7 +30,7 @@ is_only_structure = re.compile(rb'"?(?:[][{}:,\s]|"[a-z_]++":|null|true|false)*+
 
 
 class Shape:
-    __slots__ = ("captured", "fullmatch", "is_new", "split", "text_group")
+    __slots__ = ("captured", "fullmatch", "is_new", "split", "step", "text_group")
 
     def __init__(self, layout: Layout) -> None:
         sources = [b"(.{%d})" % each if isinstance(each, int) else each for each in layout]
@@ -44,6 +44,8 @@ class Shape:
         count = sum(isinstance(piece, int) for piece in layout)
         self.captured = tuple([n for n in range(1, count + 2) if n != self.text_group])
         """The group of each piece that is given by its length."""
+        self.step = pattern.groups + 1
+        """How many entries `split` gives for each match."""
         self.is_new = True
 
 

@@ -65,22 +65,24 @@ class Template:
             self._run_shape = shape
         # One flat list. For each frame: an empty gap, its groups, and the group of the misfits.
         found = shape.split(frames[start:], self._reach)
-        step = len(self._run_captures) + 3
+        step = shape.step
         rest = found[-2] or found[-1]
-        count = matched = len(found) // step - bool(found[-2])
+        size = matched = len(found) - (step + 1 if found[-2] else 1)
         for group, piece in self._run_captures:
-            pieces = found[group : count * step : step]
-            if pieces.count(piece) != count:
-                count = [each == piece for each in pieces].index(False)
-        # Where another part's frames come between, matching all the rest each time is quadratic.
-        self._reach = count or 1 if count < matched else 2 * self._reach * (self._reach < 256)
-        if not count:
+            pieces = found[group:size:step]
+            if pieces.count(piece) != len(pieces):
+                size = [each == piece for each in pieces].index(False) * step
+        if size < matched:
+            # If another part's frames come between, matching all the rest each time is quadratic.
+            self._reach = size // step or 1
+            rest = shape.split(frames[start:], self._reach)[-1]
+        elif self._reach:
+            self._reach = 2 * self._reach if self._reach < 256 else 0
+        if not size:
             return start
-        if count < matched:
-            rest = shape.split(frames[start:], count)[-1]
 
         # Joined into one JSON array, all the strings are unescaped by a single call into C.
-        strings = b'","'.join(found[shape.text_group : count * step : step])
+        strings = b'","'.join(found[shape.text_group : size : step])
         texts, _ = scan_strictly(f'["{strings.decode("utf-8", "replace")}"]', 0)
         self.buffer += "".join(texts).encode()
         delta_class, index = self.delta_class, self.index
