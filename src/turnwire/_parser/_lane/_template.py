@@ -1,6 +1,7 @@
 """A cut frame, ready to be matched against the frames that follow it."""
 
 from collections.abc import Container
+from operator import eq
 
 from ..._model._events import Event
 from ..._turn._draft import STREAMED, Draft
@@ -26,7 +27,7 @@ class Template:
     """
 
     __slots__ = (
-        "_layout", "_reach", "_run_captures", "_run_shape", "buffer", "captures", "compiled",
+        "_layout", "_reach", "_row", "_run_shape", "buffer", "captures", "compiled",
         "delta_class", "fullmatch", "head", "index", "older", "tails", "text_group",
     )  # fmt: skip
 
@@ -61,28 +62,29 @@ class Template:
         if not frames.startswith(self._layout[0], start):
             return start
         if (shape := self._run_shape) is None:
-            shape, self._run_captures = self._compile([*self._layout, OR_ALL_THE_REST, b""])
+            shape, captures = self._compile([*self._layout, OR_ALL_THE_REST, b""])
             self._run_shape = shape
+            self._row = [b"", *dict(captures).values(), None]  # A frame's entries, less its text.
         # One flat list. For each frame: an empty gap, its groups, and the group of the misfits.
         found = shape.split(frames[start:], self._reach)
-        step = shape.step
-        rest = found[-2] or found[-1]
-        size = matched = len(found) - (step + 1 if found[-2] else 1)
-        for group, piece in self._run_captures:
-            pieces = found[group:size:step]
-            if pieces.count(piece) != len(pieces):
-                size = [each == piece for each in pieces].index(False) * step
-        if size < matched:
+        rest = found.pop()
+        if found[-1]:
+            rest = found[-1]
+            del found[-shape.step :]
+        sources = found[shape.text_group :: shape.step]
+        del found[shape.text_group :: shape.step]
+        if found != (expected := self._row * len(sources)):
+            del sources[[*map(eq, found, expected)].index(False) // len(self._row) :]
             # If another part's frames come between, matching all the rest each time is quadratic.
-            self._reach = size // step or 1
+            self._reach = len(sources) or 1
             rest = shape.split(frames[start:], self._reach)[-1]
         elif self._reach:
             self._reach = 2 * self._reach if self._reach < 256 else 0
-        if not size:
+        if not sources:
             return start
 
         # Joined into one JSON array, all the strings are unescaped by a single call into C.
-        strings = b'","'.join(found[shape.text_group : size : step])
+        strings = b'","'.join(sources)
         texts, _ = scan_strictly(f'["{strings.decode("utf-8", "replace")}"]', 0)
         self.buffer += "".join(texts).encode()
         delta_class, index = self.delta_class, self.index
