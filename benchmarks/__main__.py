@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from . import chart, interfaces, memory, parity, scaling, speed, writing
+from . import chart, interfaces, memory, other_ways_in, parity, scaling, speed, writing
 
 SUITES = ("speed", "interfaces", "writing", "scaling", "memory", "concurrency", "parity")
 
@@ -46,6 +46,7 @@ def main() -> None:
             options.chart.write_text(chart.draw(table.ratios))
     if "interfaces" in suites:
         interfaces.report(options.rounds, options.deltas)
+        other_ways_in.report(options.rounds, options.deltas)
     if "writing" in suites:
         writing.report(options.rounds, options.deltas)
     if "scaling" in suites:

@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from turnwire import Parser, parse, sse, testing
+from turnwire import Parser, parse, testing
 from turnwire.adapters import asyncio as asyncio_adapter
 from turnwire.adapters import threads
 
@@ -37,7 +37,6 @@ def report(rounds: int, deltas: int) -> None:
         yield row("`turn.text` after every delta, the same", partial(_against_peers, _peek))
         yield row("Lane off, the same", partial(_against_peers, _without_lane))
         yield row("One 10 MB event in 16 KiB reads, the same", _large_event)
-        yield row("`feed_message`, per message", _feed_message)
         for name, measure in _adapters().items():
             yield row(f"`{name}`, against httpx-sse + `json`", measure)
             yield row(f"`{name}`, the same in 1,400-byte reads", partial(_in_packets, measure))
@@ -93,18 +92,6 @@ def _large_event(stream: Stream, rounds: int) -> str:
     large = [Stream(stream.dialect, testing.rechunk(wire, 16 * 1024), (text, "", ""))]
     rivals = peer_jobs(large)
     return f"{against_fastest(partial(read_turns, large), rivals, min(rounds, 3))[0]:.2f}x"
-
-
-def _feed_message(stream: Stream, rounds: int) -> str:
-    messages = sse.Decoder().feed(b"".join(stream.chunks))
-
-    def read() -> None:
-        parser = Parser(stream.dialect)
-        for message in messages:
-            parser.feed_message(message)
-        require(content_of(parser.turn) == stream.content, "feed_message")
-
-    return f"{race({'': read}, rounds)[''] / len(messages) * 1e6:.1f} µs"
 
 
 def _threads(stream: Stream, rounds: int) -> str:
