@@ -294,3 +294,23 @@ def test_the_callers_mistakes_raise():
     parser.feed_eof()
     with pytest.raises(RuntimeError, match="has ended"):
         parser.reconnect()
+
+
+def test_a_part_that_ends_sooner_in_the_replay_retracts_nothing():
+    def block(index, text):
+        return typed(
+            "content_block_start", index=index, content_block={"type": "text", "text": text}
+        )
+
+    attempts = Attempts(Anthropic())
+    attempts.read(typed("message_start"), block(0, "a"), block(1, "b"))
+    events = attempts.read(
+        typed("message_start"), block(0, "a"), typed("content_block_stop", index=0), block(1, "b")
+    )
+    assert events == [tw.PartEnded(0, tw.Text("a", complete=True))]
+
+
+def test_a_replay_that_looks_whole_before_it_has_caught_up_is_taken_as_cut():
+    attempts = Attempts(OpenAIChat())
+    attempts.read(chunk(content="Hello"))
+    assert attempts.read(chunk("stop", content="He", usage={"prompt_tokens": 1})) == []

@@ -112,8 +112,7 @@ class Connection:
         try:
             if not self._has_ended:
                 self._read_rest()
-            if not (receiver.builder.done or receiver.cut):
-                (receiver.reader.on_drop if keep_open else receiver.reader.on_eof)()
+            receiver.end_input(may_reconnect=keep_open)
         except StreamError as error:
             self._fail(error)
         if not receiver.builder.done:
@@ -303,9 +302,11 @@ class Connection:
         limit = self._receiver.builder.limits.max_event_size
         if size > limit:
             raise event_too_large(limit)
-        self._room, self.allowance = self._room + self.allowance - size - 1, 0
-        if self._room < 0:
+        room = self._room + self.allowance - size - 1
+        if room < 0:
             raise self._stream_too_large()
+        self.allowance = min(self.allowance, room)
+        self._room = room - self.allowance
 
     def _stream_too_large(self) -> LimitExceeded:
         limit = self._receiver.builder.limits.max_stream_size

@@ -132,7 +132,7 @@ class Parser:
         if not isinstance(event, str) or not isinstance(data, str):
             raise TypeError("a message's event and data must be str")
         event_id = getattr(message, "id", None)
-        return self._connection.read_message(event, data, event_id if type(event_id) is str else "")
+        return self._read_message(event, data, event_id if isinstance(event_id, str) else "")
 
     def feed_payload(self, payload: object, event: str = "message") -> list[Event]:
         """Read a message that is already parsed, as from a WebSocket. It is never changed or kept.
@@ -146,7 +146,7 @@ class Parser:
             data = DONE if payload == DONE else dump(payload)
         except RecursionError:
             return self.abort(LimitExceeded("a payload is nested too deep"))
-        return self._connection.read_message(event or "message", data, "")
+        return self._read_message(event or "message", data, "")
 
     def feed_eof(self, *, keep_open: bool = False) -> list[Event]:
         """Say that the body has ended, and return the last events. Repeatable.
@@ -188,6 +188,16 @@ class Parser:
             raise TypeError(f"resolve() takes an action's id, not {type(action_id).__name__}")
         if actions := self.turn._state.actions:
             actions.mark_answered(action_id)
+
+    def _read_message(self, event: str, data: str, event_id: str) -> list[Event]:
+        """One that fits on a line goes by way of its frame, so that the lane can take it."""
+        frame = f"data: {data}\n\n" if event == "message" else f"event: {event}\ndata: {data}\n\n"
+        if event_id:
+            frame = f"id: {event_id}\n{frame}"
+        fields = event + data + event_id if 4 * len(frame) < self._connection.allowance else "\n"
+        if event and "\n" not in fields and "\r" not in fields and "\0" not in fields:
+            return self.feed(frame.encode("utf-8", "backslashreplace"))
+        return self._connection.read_message(event, data, event_id)
 
 
 def parse(

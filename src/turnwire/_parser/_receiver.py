@@ -45,6 +45,15 @@ class Receiver:
             return self._uncounted[2]
         return Cursor(self.event_id or None, self._sequence_number())
 
+    def end_input(self, *, may_reconnect: bool) -> None:
+        """Let the reader end the turn, if the stream stopped where it could be whole."""
+        if self.builder.done or self.cut:
+            return
+        if not may_reconnect:
+            self.reader.on_eof()
+        elif self._replay is None or self._replay.has_repeated_all_parts():
+            self.reader.on_drop()
+
     def reconnect(self, *, resume: bool) -> None:
         """Nothing changes before the next message, since a new body may bring none."""
         self._is_reconnecting, self._is_resuming, self._starts_over = True, resume, not resume

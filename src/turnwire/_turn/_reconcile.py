@@ -34,6 +34,7 @@ from ._lifecycle import Lifecycle
 from ._state import TurnState
 
 _Report = StatusChanged | StepsUpdated | Unknown
+_Unhindered = Heartbeat | ActionResolved | _Report  # No sign that a replay differs.
 _PartEvent = PartStarted | PartUpdated | PartEnded | Delta | Retracted
 _correction_of = attrgetter("_correction")
 _IDENTITY = ("id", "kind", "type", "from_specialist", "to_specialist")
@@ -145,9 +146,9 @@ class Replay:
         events, new.events = new.events, []
         error = new._state.error
         for position, event in enumerate(events):
-            if isinstance(event, Heartbeat | ActionResolved | _Report):
+            if isinstance(event, _Unhindered):
                 self._pass_on(event)
-            elif error and isinstance(event, TurnFailed) and not self._has_repeated_all_parts():
+            elif error and isinstance(event, TurnFailed) and not self.has_repeated_all_parts():
                 shown.fail(error)  # What was read before a failure is kept.
                 return shown
             elif not (self._is_repeat(event) or (error and isinstance(event, PartEnded))):
@@ -190,13 +191,18 @@ class Replay:
         if isinstance(event, PartStarted):
             lengths.append(0)
             return _may_be_same(old._first, event.part)
-        if isinstance(event, PartEnded):
-            is_all_told = not old.is_open and lengths[event.index] == len(old.text)
-            return is_all_told and _may_be_same(old.part, event.part)
-        self._updates[event.index] += 1
-        return self._updates[event.index] <= old._updates
+        if isinstance(event, PartUpdated):
+            self._updates[event.index] += 1
+            was_shown = self._updates[event.index] <= old._updates
+        elif lengths[event.index] == len(old.text) and _may_be_same(old.part, event.part):
+            was_shown = not old.is_open
+        else:
+            return False
+        # Such news can wait for the taking over, if the parts after this one may yet be repeated.
+        self._owed += not was_shown
+        return was_shown or len(lengths) < len(drafts)
 
-    def _has_repeated_all_parts(self) -> bool:
+    def has_repeated_all_parts(self) -> bool:
         return self._new.started and self._count_agreeing(self._new.drafts()) == len(self._drafts)
 
     def _count_agreeing(self, drafts: list[Draft]) -> int:
