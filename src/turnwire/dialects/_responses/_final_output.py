@@ -75,11 +75,13 @@ class FinalOutput:
             self._missing_refusal = ""
 
     def _pair(self, others: list[Fields]) -> list[tuple[ItemKey, Item | None]]:
+        keys = list(map(self._key_of, others))
+        if not self._items:  # Nothing was streamed.
+            return [(key, None) for key in keys]
         # Deltas with no id run all the reasoning together, so it too is compared as a whole.
         reasoning = [fields for fields in others if fields.raw.get("type") == "reasoning"]
         whole = "".join(chain.from_iterable(map(_reasoning.texts_of, reasoning)))
         self._has_all_reasoning = self._builder.turn.reasoning.startswith(whole)
-        keys = list(map(self._key_of, others))
         return list(zip(keys, self._items.pair(keys), strict=True))
 
     def _read_other(self, fields: Fields, key: ItemKey, item: Item | None, is_whole: bool) -> None:

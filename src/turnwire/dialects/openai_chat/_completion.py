@@ -14,8 +14,8 @@ class Completion:
     """Keeps the fields, at each level, that no part holds."""
 
     __slots__ = (
-        "_builder", "_choice", "audio", "calls", "envelope", "final_message", "message_fields", "reasoning_part",
-        "thoughts",
+        "_builder", "_choice", "audio", "calls", "envelope", "final_message", "message_fields",
+        "reasoning_part", "thoughts",
     )  # fmt: skip
 
     def __init__(self, builder: TurnBuilder) -> None:

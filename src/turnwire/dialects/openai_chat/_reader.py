@@ -240,8 +240,8 @@ class ChatReader(Reader):
         builder = self.builder
         if self._status is TurnStatus.FAILED:
             reason = builder.turn.finish_reason
-            message = f"the server stopped with finish_reason {reason}"
-            builder.fail(ServerError(message, code=reason))
+            words = f"the server stopped with finish_reason {reason}"
+            builder.fail(ServerError(words, code=reason))
             return
         if builder.drafts(ToolCall):
             self._completion.calls.retract_repeats()
