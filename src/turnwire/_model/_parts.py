@@ -11,7 +11,7 @@ from .._util import _json
 from ._values import JSONObject, repr_without_secrets
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class _Part:
     complete: bool = False
     """Whether the part ended as the server meant it to."""

@@ -250,9 +250,7 @@ class Lifecycle:
 
     def drafts(self, *kinds: type[Part]) -> list[Draft]:
         """The standing parts of these kinds, or of all, in order of arrival."""
-        if len(kinds) == 1:
-            return [*self._state.by_kind.get(kinds[0], ())]
-        return [draft for draft in self._state.drafts if not kinds or draft.kind in kinds]
+        return self._state.drafts_of(kinds) if kinds else self._state.drafts.copy()
 
     def retract(self, drafts: Iterable[Draft], reason: str) -> None:
         """Void these parts, in one event."""

@@ -49,6 +49,12 @@ class TurnState:
     def is_waiting(self) -> bool:
         return self.actions is not None and self.actions.is_waiting
 
+    def drafts_of(self, kinds: tuple[type[Part], ...]) -> list[Draft]:
+        drafts: list[Draft] = []
+        for kind in kinds:
+            drafts += self.by_kind.get(kind, ())
+        return sorted(drafts, key=_by_index) if len(kinds) > 1 else drafts
+
     def joined(self, kind: type[Part]) -> str:
         return "".join(map(_text_of, self.by_kind[kind])) if kind in self.by_kind else ""
 
