@@ -1,4 +1,4 @@
-"""Drawing the main table's first rows as an SVG bar chart."""
+"""Drawing the main table's chief rows as an SVG bar chart."""
 
 from collections.abc import Iterator
 
@@ -6,13 +6,14 @@ from .speed import Ratios
 from .workloads import DIALECTS
 
 _COLOURS = ["#0072b2", "#56b4e9", "#009e73", "#e69f00", "#cc79a7", "#d55e00"]
-_ROWS = (0, 1, 3, 5, 6)
+_ROWS = (0, 2, 3, 4, 10, 11)
 _WIDTH, _LEFT, _TOP, _BAR, _GAP = 760, 270, 64, 13, 16
 
 
 def draw(ratios: Ratios) -> str:
     rows = [row for number, row in enumerate(ratios.items()) if number in _ROWS]
-    height = _TOP + len(rows) * (len(DIALECTS) * _BAR + _GAP) + 20
+    rows = [(work, cells) for work, cells in rows if any(cells)]
+    height = _TOP + sum(sum(map(bool, cells)) * _BAR + _GAP for _, cells in rows) + 20
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {height}" '
@@ -34,13 +35,14 @@ def _marks(rows: list[tuple[str, list[float | None]]], height: int) -> Iterator[
         yield f'<text x="{x + 16}" y="46">{type(dialect).__name__}</text>'
     y = _TOP
     for work, cells in rows:
-        yield f'<text x="{_LEFT - 10}" y="{y + 36}" text-anchor="end">{work}</text>'
+        label = work.replace("`", "")
+        yield f'<text x="{_LEFT - 10}" y="{y + 24}" text-anchor="end">{label}</text>'
         for ratio, colour in zip(cells, _COLOURS, strict=True):
             if ratio:
                 width = round(ratio * scale)
                 yield f'<rect x="{_LEFT}" y="{y}" width="{width}" height="11" fill="{colour}"/>'
                 yield f'<text x="{_LEFT + width + 4}" y="{y + 10}">{ratio:.1f}x</text>'
-            y += _BAR
+                y += _BAR
         y += _GAP
     x = _LEFT + round(scale)
     yield f'<path d="M{x} {_TOP - 6}V{height - 26}" stroke="black" stroke-dasharray="3"/>'

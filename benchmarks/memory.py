@@ -44,6 +44,23 @@ def long_answer(dialect: Dialect, *, cut: bool, count: int = 20_000) -> float:
     )
 
 
+def replay_peak(dialect: Dialect) -> float:
+    """The peak of a long answer that drops near its end and is replayed, over an unbroken one's."""
+    chunks = testing.rechunk(testing.stream(dialect, deltas(20_000, 0)))
+    peaks = []
+    for bodies in ([chunks], [chunks], [chunks[:-9], chunks]):  # The first fills the caches.
+        tracemalloc.start()
+        parser = Parser(dialect)
+        for body in bodies:
+            parser.reconnect()
+            for chunk in body:
+                parser.feed(chunk)
+        parser.feed_eof()
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    return peaks[2] / peaks[1]
+
+
 def report() -> None:
     def rows() -> Iterator[list[str]]:
         dialects = DIALECTS.values()
@@ -51,5 +68,7 @@ def report() -> None:
         for when, cut in (("while it streams", True), ("after its ending", False)):
             cells = (f"{long_answer(dialect, cut=cut):.1f}x" for dialect in dialects)
             yield [f"A long answer over its text, {when}", *cells]
+        peaks = (f"{replay_peak(dialect):.1f}x" for dialect in dialects)
+        yield ["Its peak with a late drop and a replay, over that without", *peaks]
 
     print_table(["Memory", *DIALECTS], rows())

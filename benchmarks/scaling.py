@@ -3,13 +3,14 @@
 import json
 import random
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 from turnwire import ArgumentsPreview, Dialect, Parser, testing
 from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 from .timing import Job, print_table, race, require
-from .workloads import deltas, make, structured_arguments
+from .workloads import alternating_calls, deltas, make, structured_arguments
 
 WORST_ACCEPTED = 25
 """Quadratic work would give 100."""
@@ -37,6 +38,29 @@ def _repeating(
     dialect: Dialect, frame: Callable[[int], bytes], count: int, first: bytes = b""
 ) -> Job:
     return _reading(dialect, first + b"".join(map(frame, range(count))))
+
+
+def _replayed(frames: list[bytes]) -> Job:
+    def read() -> None:
+        parser = Parser(Anthropic())
+        for body in (frames[:-4], frames):
+            parser.reconnect()
+            parser.feed(b"".join(body))
+        require(parser.turn.status == "completed", "a replay")
+
+    return read
+
+
+def _resumed(frames: list[bytes]) -> Job:
+    def read() -> None:
+        parser = Parser(OpenAIResponses())
+        for frame, following in pairwise([*frames, b""]):
+            parser.reconnect(resume=True)
+            parser.feed(frame + following[:20])
+            parser.feed_eof(keep_open=True)
+        require(parser.turn.status == "completed", "resuming")
+
+    return read
 
 
 def _chat_delta(**delta: Any) -> bytes:
@@ -149,6 +173,11 @@ def _cases(n: int) -> dict[str, Callable[[], Job]]:
         "Their preview, read after every delta": lambda: _preview(n // 2),
         "Arguments at ever new paths": lambda: _streamed_arguments("$.rows[{}].a".format, n),
         "Arguments at two paths in turn": lambda: _streamed_arguments(lambda i: f"$.k{i % 2}", n),
+        "A replay of a long answer": lambda: _replayed(make(Anthropic(), text=4 * n).chunks),
+        "Many drops, each resumed": lambda: _resumed(make(OpenAIResponses(), text=n).chunks),
+        "Two calls in turn, in large reads": lambda: _reading(
+            chat, b"".join(alternating_calls(chat, n // 8).chunks)
+        ),
         "Frames that defeat the lane": lambda: _repeating(
             niucore, lambda i: _frame("message.delta", text="x", n=i), 4 * n
         ),

@@ -10,12 +10,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from turnwire import sse
-from turnwire.dialects import NiuCore
 
 from . import SOURCE, peers
 from .pipelines import against_fastest, checked_framers, peer_jobs, read_turns
 from .timing import print_table, race, require
-from .workloads import DIALECTS, Stream, make, recordings
+from .workloads import DIALECTS, Stream, alternating_calls, make, recordings
 
 Ratios = dict[str, list[float | None]]
 LARGE_READ = 16 * 1024
@@ -39,28 +38,39 @@ class Table:
 
     def _rows(self) -> Iterator[tuple[str, str, Callable[[str], float | None]]]:
         n, row = self._deltas, partial(partial, self._pipeline)
+        real = partial(partial, self._recordings)
+        yield "Recordings, against `json`", "1x to 2x", real(lambda streams: streams)
+        yield "Every second one, not tuned to", "-", real(lambda streams: streams[1::2])
+        yield "Recordings of 100 frames or more", "2x", real(_long_ones)
         yield f"{n:,} text deltas, one frame per read", "2x", row(text=n)
-        yield "The same in 16 KiB reads", "2.5x", row(text=n, reads=LARGE_READ)
-        yield "The same in 1,400-byte reads", "-", row(text=n, reads=1400)
+        yield "The same in 16 KiB reads", "3x", row(text=n, reads=LARGE_READ)
+        yield "The same in 1,400-byte reads", "1.75x", row(text=n, reads=1400)
         yield "CRLF and spaced, escaped JSON", "1.5x", row(text=n, crlf=True, spaced=True)
         yield "Reasoning deltas", "1.5x", row(reasoning=n)
-        yield "Turns of 200 deltas", "1.25x", row(text=200, turns=max(n // 200, 1))
-        yield "Long structured tool arguments", "1.25x", row(rows=max(n // 20, 1))
-        yield "Turns of 20 deltas", "-", row(text=20, turns=max(n // 40, 1))
-        yield "Recordings, against `json`", "1x", self._recordings
+        yield "Long structured tool arguments", "1.5x", row(rows=max(n // 20, 1))
+        yield "Two such calls that alternate", "1.5x", self._alternating
+        yield "Turns of 200 deltas", "1.75x", row(text=200, turns=max(n // 200, 1))
+        yield "Turns of 20 deltas", "0.75x", row(text=20, turns=max(n // 40, 1))
         yield "Against the official SDK's helper", "20x", self._sdk
         yield "`sse.Decoder`, 16 KiB reads", "1.5x", partial(self._decoder, reads=LARGE_READ)
         yield "`sse.Decoder`, one frame per read", "1x", self._decoder
         yield "Import, against `import openai`", "10x", self._import
 
     def _pipeline(self, name: str, turns: int = 1, **shape: object) -> float | None:
-        dialect = DIALECTS[name]
-        if isinstance(dialect, NiuCore) and "text" not in shape:
+        # NiuCore has only text, and Gemini's writer sends a call in one frame.
+        if (name == "niucore" and "text" not in shape) or (name == "gemini" and "rows" in shape):
             return None
-        return self._race([make(dialect, seed=seed, **shape) for seed in range(turns)])
+        return self._race([make(DIALECTS[name], seed=seed, **shape) for seed in range(turns)])
 
-    def _recordings(self, name: str) -> float | None:
-        streams = recordings(self._folder, name) if self._folder else []
+    def _alternating(self, name: str) -> float | None:
+        if name not in ("openai_responses", "openai_chat"):  # The others send one call at a time.
+            return None
+        return self._race([alternating_calls(DIALECTS[name], max(self._deltas // 40, 1))])
+
+    def _recordings(
+        self, choose: Callable[[list[Stream]], list[Stream]], name: str
+    ) -> float | None:
+        streams = choose(recordings(self._folder, name)) if self._folder else []
         return self._race(streams, with_orjson=False) if streams else None
 
     def _race(self, streams: list[Stream], *, with_orjson: bool = True) -> float:
@@ -114,6 +124,10 @@ class Table:
             for _ in range(8)
         ]
         return min(theirs for _, theirs in pairs) / min(mine for mine, _ in pairs)
+
+
+def _long_ones(streams: list[Stream]) -> list[Stream]:
+    return [stream for stream in streams if len(stream.chunks) >= 100]
 
 
 def seconds_in_new_process(timed: str, setup: str = "pass") -> float:

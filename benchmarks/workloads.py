@@ -6,7 +6,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from turnwire import Dialect, ToolCall, Turn, Usage, testing
+from turnwire import (
+    ArgumentsDelta,
+    Dialect,
+    Event,
+    PartEnded,
+    PartStarted,
+    ToolCall,
+    Turn,
+    TurnEnded,
+    TurnStarted,
+    TurnStatus,
+    Usage,
+    testing,
+)
 from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 DIALECTS: dict[str, Dialect] = {
@@ -82,6 +95,21 @@ def make(
     return Stream(
         dialect, testing.rechunk(wire, reads), ("".join(said), "".join(thought), arguments)
     )
+
+
+def alternating_calls(dialect: Dialect, rows: int) -> Stream:
+    """Two calls whose arguments come by turns, a few characters at a time."""
+    calls = [
+        ToolCall(f"call_{n}", "save", structured_arguments(rows, n), complete=True) for n in (0, 1)
+    ]
+    events: list[Event] = [TurnStarted()]
+    events += [PartStarted(n, ToolCall(call.id, call.name)) for n, call in enumerate(calls)]
+    for start in range(0, max(len(call.arguments) for call in calls), 4):
+        pieces = [call.arguments[start : start + 4] for call in calls]
+        events += [ArgumentsDelta(n, piece) for n, piece in enumerate(pieces) if piece]
+    events += [PartEnded(n, call) for n, call in enumerate(calls)]
+    wire = testing.stream(dialect, [*events, TurnEnded(TurnStatus.REQUIRES_ACTION)])
+    return Stream(dialect, testing.rechunk(wire), ("", "", calls[0].arguments + calls[1].arguments))
 
 
 def recordings(folder: Path, name: str) -> list[Stream]:
