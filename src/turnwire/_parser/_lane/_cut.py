@@ -42,7 +42,7 @@ def cut(
             continue
         start, end = member.span(group)
         layout += frame[position:start], hole
-        position = end
+        position = member.end() if group == 1 else end
     if found != copies:  # With one too many, there is no telling which the reader took.
         return None
     if padded and (body := frame[position:data_end].rstrip(b" "))[-1:] == b"}":

@@ -49,7 +49,8 @@ class Learner:
         if not isinstance(delta, Delta) or delta.index != draft.index or draft._pending_surrogate:
             return None
         if not self._is_worth_a_try(taken) or len(frame) > MAX_FRAME_SIZE:
-            return older
+            # Each frame that does not fit them pays for trying the templates.
+            return older if self._failures < MAX_TEMPLATES else None
         lane = self._lane
         members = member_finder(lane.text, lane.ignore, *ignore)
         layout = cut(frame, earlier, delta.text, copies, members, lane.padded)

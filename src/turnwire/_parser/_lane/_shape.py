@@ -9,10 +9,10 @@ _ESCAPE = (
     rb"|[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}))"  # Surrogates only as a pair.
 )
 
-# The holes. Text with no escape never sets up the costly repeat. That repeat holds memory for each
-# escape, hence its bound.
-TEXT = rb"(?P<text>%b++|%b*+(?:%b%b*+){1,1000})" % (PLAIN, PLAIN, _ESCAPE, PLAIN)
-SAME_TEXT = rb"(?P=text)"
+# The holes. Those of text include its closing quote. Text with no escape never sets up the costly
+# repeat. That repeat holds memory for each escape, hence its bound.
+TEXT = rb'(?P<text>%b++|%b*+(?:%b%b*+){1,1000})"' % (PLAIN, PLAIN, _ESCAPE, PLAIN)
+SAME_TEXT = rb'(?P=text)"'
 ANY_STRING = PLAIN + rb"*+"
 ANY_INTEGER = rb"[1-9][0-9]{0,17}+"
 ANY_ID = rb"[^\r\n]*+"
@@ -57,4 +57,4 @@ def padded_tails(before: bytes, after: bytes) -> frozenset[bytes]:
     """The usual ways for a frame to go on after its text, with spaces around its last brace."""
     paddings = [b" " * count for count in range(_MAX_PADDING)]
     braces = [padding + b"}" for padding in paddings] + [b"}" + padding for padding in paddings]
-    return frozenset([before[1:] + brace + after for brace in braces])
+    return frozenset([before + brace + after for brace in braces])

@@ -50,7 +50,7 @@ class Template:
         self.tails: Container[bytes] | None = None
         """If no hole but the text needs a pattern: all that can follow the text's last quote."""
         if len(layout) == 3:
-            self.tails = (layout[2][1:],)
+            self.tails = (layout[2],)
         elif layout[1::2] == [TEXT, PADDED_BRACE] and is_only_structure(layout[2]):
             self.tails = padded_tails(layout[2], layout[4])
         else:
