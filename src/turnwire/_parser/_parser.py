@@ -97,11 +97,9 @@ class Parser:
                         encoded, tail = text.encode(), source[end:].encode()
                     if tail in template.tails and text:
                         break
-                elif match := template.fullmatch(rest):
-                    for group, piece in template.captures:
-                        if match[group] != piece:
-                            break
-                    else:
+                else:
+                    fullmatch, captured_by = template.matchers
+                    if (match := fullmatch(rest)) and captured_by(match) == template.pieces:
                         encoded = match[template.text_group]
                         text = encoded.decode()
                         if "\\" in text:
@@ -114,7 +112,7 @@ class Parser:
             template = None
         if template is None:
             return connection.read(data)
-        template.buffer += encoded
+        template.buffer.extend(encoded)
         connection.allowance = allowance
         connection.lane_count += 1
         connection.lane_frame = data

@@ -27,8 +27,20 @@ class Template:
     """
 
     __slots__ = (
-        "_layout", "_reach", "_row", "_run_shape", "buffer", "captures", "compiled",
-        "delta_class", "fullmatch", "head", "index", "older", "tails", "text_group",
+        "_layout",
+        "_reach",
+        "_row",
+        "_run_shape",
+        "buffer",
+        "compiled",
+        "delta_class",
+        "head",
+        "index",
+        "matchers",
+        "older",
+        "pieces",
+        "tails",
+        "text_group",
     )  # fmt: skip
 
     def __init__(
@@ -54,17 +66,19 @@ class Template:
         elif layout[1::2] == [TEXT, PADDED_BRACE] and is_only_structure(layout[2]):
             self.tails = padded_tails(layout[2], layout[4])
         else:
-            shape, self.captures = self._compile([b"", *layout[1:]])
-            self.fullmatch, self.text_group = shape.fullmatch, shape.text_group
+            shape, pieces = self._compile([b"", *layout[1:]])
+            self.matchers, self.text_group = shape.matchers, shape.text_group
+            self.pieces = pieces[0] if len(pieces) == 1 else tuple(pieces) or True
+            """What the shape must capture."""
 
     def run(self, frames: bytes, start: int, events: list[Event]) -> int:
         """Take frames that fit, from `start` on, and return where they end."""
         if not frames.startswith(self._layout[0], start):
             return start
         if (shape := self._run_shape) is None:
-            shape, captures = self._compile([*self._layout, OR_ALL_THE_REST, b""])
+            shape, pieces = self._compile([*self._layout, OR_ALL_THE_REST, b""])
             self._run_shape = shape
-            self._row = [b"", *dict(captures).values(), None]  # A frame's entries, less its text.
+            self._row = [b"", *pieces, None]  # A frame's entries, less its text.
         # One flat list. For each frame: an empty gap, its groups, and the group of the misfits.
         found = shape.split(frames[start:], self._reach)
         rest = found.pop()
@@ -95,8 +109,8 @@ class Template:
             events.append(delta)
         return len(frames) - len(rest)
 
-    def _compile(self, layout: list[bytes]) -> tuple[Shape, list[tuple[int, bytes]]]:
-        """The shape, and what each group but the text must capture."""
+    def _compile(self, layout: list[bytes]) -> tuple[Shape, list[bytes]]:
+        """The shape, and the pieces that it captures."""
         key: list[bytes | int] = [*layout]
         captured = []
         for position in range(0, len(layout), 2):
@@ -107,4 +121,4 @@ class Template:
         shape = shape_of(tuple(key))
         if shape.is_new:
             shape.is_new, self.compiled = False, True
-        return shape, list(zip(shape.captured, captured, strict=True))
+        return shape, captured
