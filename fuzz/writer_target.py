@@ -131,7 +131,7 @@ def _has_cause_to_refuse(events: list[tw.Event], turn: tw.Turn, dialect: tw.Dial
     kinds = set(map(type, events))
     if tw.Retracted in kinds and not isinstance(dialect, NiuCore | Nodexa):
         return True
-    if turn.actions or _renames_a_call(events):
+    if tw.ActionRequired in kinds or _renames_a_call(events):
         return True
     if any(call.freeform for call in turn.tool_calls) and isinstance(dialect, Nodexa | Anthropic):
         return True
