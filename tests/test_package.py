@@ -36,8 +36,8 @@ EXPORTS = {
         DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader Repeat
         TurnBuilder dump_json excerpt json_nesting load_json_or on""",
     "turnwire.seam.writing": """
-        CannotExpress HOLE OutgoingPart OutgoingTurn WireWriter
-        frame frame_pattern present quote""",
+        CannotExpress DONE_FRAME HOLE OutgoingPart OutgoingTurn WireWriter
+        frame frame_pattern present quote typed_frame""",
     "turnwire.testing": "as_async check_guarantees frame read rechunk stream",
     "turnwire.adapters": "Attempt Body Reconnecting",
     "turnwire.adapters.threads": "EventStream",

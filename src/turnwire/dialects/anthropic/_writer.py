@@ -21,10 +21,10 @@ from ...seam.writing import (
     OutgoingPart,
     OutgoingTurn,
     WireWriter,
-    frame,
     frame_pattern,
     present,
     quote,
+    typed_frame,
 )
 
 _BLOCK_TYPES = {
@@ -88,7 +88,7 @@ class AnthropicWriter(WireWriter):
             "stop_sequence": None,
             "usage": self._first_usage,  # The official SDK needs the object, even if it is empty.
         }
-        return _event("message_start", message=message)
+        return typed_frame("message_start", message=message)
 
     def open(self, out: OutgoingPart) -> bytes:
         """A text or thinking block starts with its first content, so that none is empty."""
@@ -115,17 +115,17 @@ class AnthropicWriter(WireWriter):
         return frames + self._stop() if part.complete else frames
 
     def heartbeat(self, event: Heartbeat) -> bytes:
-        return _event("ping")
+        return typed_frame("ping")
 
     def end(self, event: TurnEnded) -> bytes:
         stop = {"stop_reason": _stop_reason(event), "stop_sequence": None}
-        return self._stop() + self._message_delta(stop) + _event("message_stop")
+        return self._stop() + self._message_delta(stop) + typed_frame("message_stop")
 
     def fail(self, error: ServerError) -> bytes:
         stop = {"stop_reason": None, "stop_sequence": None}
         usage = self._message_delta(stop) if self.turn.usage else b""
         body = present(type=error.type or "api_error", message=error.message, code=error.code)
-        return usage + _event("error", error=body, **present(request_id=self.turn.request_id))
+        return usage + typed_frame("error", error=body, **present(request_id=self.turn.request_id))
 
     def _enter(self, out: OutgoingPart) -> bytes:
         """Start a block for this part, unless the current one is its own."""
@@ -139,13 +139,17 @@ class AnthropicWriter(WireWriter):
         delta = _DELTAS.get(out.kind, _ARGUMENTS_DELTA)
         payload = {"type": "content_block_delta", "index": self._index, "delta": delta}
         out.pattern = frame_pattern("content_block_delta", payload)
-        return frames + _event("content_block_start", index=self._index, content_block=self._block)
+        return frames + typed_frame(
+            "content_block_start", index=self._index, content_block=self._block
+        )
 
     def _stop(self, *, incomplete: bool | None = None) -> bytes:
         if self._current is None:
             return b""
         self._current = None
-        return _event("content_block_stop", index=self._index, **present(incomplete=incomplete))
+        return typed_frame(
+            "content_block_stop", index=self._index, **present(incomplete=incomplete)
+        )
 
     def _empty_block(self, out: OutgoingPart) -> JSONObject:
         part, raw = out.part, dict(out.part.raw)
@@ -174,13 +178,13 @@ class AnthropicWriter(WireWriter):
         return []
 
     def _delta_event(self, delta: JSONObject) -> bytes:
-        return _event("content_block_delta", index=self._index, delta=delta)
+        return typed_frame("content_block_delta", index=self._index, delta=delta)
 
     def _message_delta(self, delta: JSONObject) -> bytes:
         usage = self._usage(self.turn.usage) if self.turn.usage else self._first_usage
         # A count that is left out would keep its first value.
         stale = {key: 0 for key, count in self._first_usage.items() if type(count) is int}
-        return _event("message_delta", delta=delta, usage=stale | usage)
+        return typed_frame("message_delta", delta=delta, usage=stale | usage)
 
     def _usage(self, usage: Usage) -> JSONObject:
         """The wire counts the cached input apart from the rest, and has no total."""
@@ -200,10 +204,6 @@ class AnthropicWriter(WireWriter):
             output_tokens=output,
             output_tokens_details=present(thinking_tokens=usage.reasoning_tokens),
         )
-
-
-def _event(name: str, /, **fields: object) -> bytes:
-    return frame(name, {"type": name, **fields})
 
 
 def _has_more_than_text(part: Part) -> bool:

@@ -16,16 +16,17 @@ from ... import (
     TurnEnded,
     TurnStatus,
 )
-from ...seam import DONE, JSONObject
+from ...seam import JSONObject
 from ...seam.writing import (
+    DONE_FRAME,
     HOLE,
     CannotExpress,
     OutgoingPart,
     OutgoingTurn,
-    frame,
     frame_pattern,
     present,
     quote,
+    typed_frame,
 )
 from .._responses._writer import ResponsesWriter, status_of
 
@@ -68,7 +69,7 @@ class NodexaWriter(ResponsesWriter):
 
     def start(self) -> bytes:
         response = {"id": self.response_id(), "status": "in_progress"}
-        return _event("response.created", response=response)
+        return typed_frame("response.created", response=response)
 
     def status(self, event: StatusChanged) -> bytes:
         if event.code == "regenerating" and self._has_model_output:
@@ -89,7 +90,7 @@ class NodexaWriter(ResponsesWriter):
             self._output_indexes[out] = len(self._output)
             self._output.append(out)
         if out.kind is Text:
-            return _event("response.output_item.added", item=_EMPTY_MESSAGE)
+            return typed_frame("response.output_item.added", item=_EMPTY_MESSAGE)
         if out.kind is ToolCall:
             return self._items_if_id_is_taken(out)
         if out.kind is not ServerToolCall:
@@ -128,7 +129,7 @@ class NodexaWriter(ResponsesWriter):
                 return b""
             self._calls_by_id[item["call_id"]] = out
             call = {key: item[key] for key in ("name", "call_id", "arguments")}
-            return _event("response.function_call_arguments.done", **call)
+            return typed_frame("response.function_call_arguments.done", **call)
         has_outcome = out.kind is ServerToolCall and item["status"] in ("completed", "failed")
         outcome = self._mcp_event(item["status"], out) if has_outcome else b""
         return outcome + self._item_event("done", out, item)
@@ -159,7 +160,7 @@ class NodexaWriter(ResponsesWriter):
             "auth_url": action.auth_url,
         }
         self._output.append(item)
-        return _event("response.output_item.added", item=item)
+        return typed_frame("response.output_item.added", item=item)
 
     def end(self, event: TurnEnded) -> bytes:
         if event.status not in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION):
@@ -183,14 +184,14 @@ class NodexaWriter(ResponsesWriter):
             **present(usage=self.usage()),
             "created_at": turn.created_at,
         }
-        frames += _event("response.completed", response=response)
-        return frames + f"data: {DONE}\n\n".encode()
+        frames += typed_frame("response.completed", response=response)
+        return frames + DONE_FRAME
 
     def fail(self, error: ServerError) -> bytes:
         if self.turn.usage:
             self.turn.omit("usage")
         body = {"type": error.type or "server_error", "code": error.code, "message": error.message}
-        return _event("response.error", error=body)
+        return typed_frame("response.error", error=body)
 
     def _items_if_id_is_taken(self, out: OutgoingPart) -> bytes:
         """A call needs no item events. But only those can tell two calls with one id apart."""
@@ -239,21 +240,17 @@ class NodexaWriter(ResponsesWriter):
 
     def _item_event(self, step: str, out: OutgoingPart, item: JSONObject) -> bytes:
         place = {"output_index": self._output_indexes[out]} if "id" in item else {}
-        return _event(f"response.output_item.{step}", **place, item=item)
+        return typed_frame(f"response.output_item.{step}", **place, item=item)
 
     def _mcp_event(self, step: str, out: OutgoingPart) -> bytes:
         place = {"item_id": self._server_call_id(out), "output_index": self._output_indexes[out]}
         error = {"error": out.part.error} if step == "failed" else {}
-        return _event(f"response.mcp_call.{step}", **place, **error)
+        return typed_frame(f"response.mcp_call.{step}", **place, **error)
 
     def _search_event(self, step: str, out: OutgoingPart, **fields: object) -> bytes:
         self._search_steps[out] = step
         call_id = self._server_call_id(out)
-        return _event(f"response.web_search_call.{step}", call_id=call_id, **fields)
-
-
-def _event(name: str, /, **fields: object) -> bytes:
-    return frame(name, {"type": name, **fields})
+        return typed_frame(f"response.web_search_call.{step}", call_id=call_id, **fields)
 
 
 def _is_search(out: OutgoingPart) -> bool:
@@ -272,4 +269,4 @@ def _status_event(event: StatusChanged) -> bytes:
         error=event.error,
     )
     details = present(metadata=metadata | event.metadata)
-    return _event("response.status", code=event.code, message=event.message, **details)
+    return typed_frame("response.status", code=event.code, message=event.message, **details)

@@ -14,8 +14,9 @@ from ... import (
     TurnStatus,
     Usage,
 )
-from ...seam import DONE, Fields, JSONObject, load_json_or
+from ...seam import Fields, JSONObject, load_json_or
 from ...seam.writing import (
+    DONE_FRAME,
     HOLE,
     CannotExpress,
     OutgoingPart,
@@ -94,7 +95,7 @@ class ChatWriter(WireWriter):
     def end(self, event: TurnEnded) -> bytes:
         reason = _finish_reason(event)
         frames = self._message_details() + self._chunk({}, reason) + self._usage_chunk()
-        return frames + f"data: {DONE}\n\n".encode()
+        return frames + DONE_FRAME
 
     def fail(self, error: ServerError) -> bytes:
         body = {"message": error.message, "type": error.type, "param": None, "code": error.code}

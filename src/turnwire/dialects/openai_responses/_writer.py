@@ -24,10 +24,10 @@ from ...seam.writing import (
     CannotExpress,
     OutgoingPart,
     OutgoingTurn,
-    frame,
     frame_pattern,
     present,
     quote,
+    typed_frame,
 )
 from .._responses._writer import ResponsesWriter, status_of
 from ._output_item import ARGUMENT_EVENTS, OutputItem, content_of, type_of
@@ -249,7 +249,7 @@ class OpenAIResponsesWriter(ResponsesWriter):
         }
 
     def _event(self, name: str, /, **fields: object) -> bytes:
-        return frame(name, {"type": name, **fields, "sequence_number": next(self._sequence)})
+        return typed_frame(name, **fields, sequence_number=next(self._sequence))
 
 
 def _delta_pattern(stem: str, fields: JSONObject) -> bytes:

@@ -1,10 +1,11 @@
 """What it takes to give a dialect a writer. It stands apart, so that reading never loads it."""
 
-from ._frames import HOLE, frame, frame_pattern, present, quote
+from ._frames import DONE_FRAME, HOLE, frame, frame_pattern, present, quote, typed_frame
 from ._outgoing import OutgoingPart, OutgoingTurn
 from ._wire_writer import CannotExpress, WireWriter
 
 __all__ = [
+    "DONE_FRAME",
     "HOLE",
     "CannotExpress",
     "OutgoingPart",
@@ -14,4 +15,5 @@ __all__ = [
     "frame_pattern",
     "present",
     "quote",
+    "typed_frame",
 ]

@@ -9,6 +9,10 @@ from typing import Any
 from ..._model._plain import plain
 from ..._model._values import JSONObject
 from ...sse import Message, encode
+from .._reader import DONE
+
+DONE_FRAME = encode(Message("message", DONE))
+"""The closing marker of several APIs."""
 
 HOLE = os.urandom(16).hex()  # Random and never sent, so that no payload can hold it.
 """In a payload for `frame_pattern`, a value that each frame fills in."""
@@ -26,6 +30,11 @@ def frame(event: str | None, payload: JSONObject) -> bytes:
     except ValueError:
         data = _dump(plain(payload, raw=True))
     return encode(Message(event or "message", data if data.isascii() else _escaped(data)))
+
+
+def typed_frame(event: str, /, **fields: object) -> bytes:
+    """A frame whose payload repeats the event's name as its `type`."""
+    return frame(event, {"type": event, **fields})
 
 
 def frame_pattern(event: str | None, payload: JSONObject) -> bytes:
