@@ -13,16 +13,28 @@ class Progress:
     """How far one part has come in the events, and how far on the wire."""
 
     __slots__ = (
-        "announced_as", "delta_class", "gather", "held", "is_changed", "is_ended", "is_omitted",
-        "is_opened", "is_seen", "out",
+        "announced_as",
+        "delta_class",
+        "gather",
+        "has_unsent_update",
+        "held",
+        "is_ended",
+        "is_omitted",
+        "is_opened",
+        "is_seen",
+        "out",
     )  # fmt: skip
 
     def __init__(self, index: int, part: Part) -> None:
         self.out = OutgoingPart(index, part)
         self.gather = self.out._buffer.write
         self.delta_class = STREAMED[type(part)][1] if type(part) in STREAMED else None
-        self.held: list[str] = []
-        self.is_omitted = self.is_opened = self.is_changed = self.is_ended = self.is_seen = False
+        self.held: list[str] = []  # Deltas that have come, and have not been written.
+        self.is_ended = False  # Its `PartEnded` has come. `out.is_closed` says if that was written.
+        self.has_unsent_update = False
+        self.is_omitted = False  # The wire has no place for it, or it was retracted.
+        self.is_opened = False
+        self.is_seen = False  # The client has something of it that a retraction would take back.
         self.announced_as: tuple[str | None, str] | None = None  # A call's id and name.
 
 
@@ -39,7 +51,7 @@ class Schedule:
 
     def add(self, progress: Progress) -> None:
         self._unopened.append(progress)
-        self._release()
+        self.release()
 
     def advance(self, progress: Progress) -> None:
         """Write what is new of a part, or hold it."""
@@ -47,28 +59,25 @@ class Schedule:
             self._flush(progress)
         elif progress.is_opened:
             self._paused[progress] = None
-        self._release()
+        self.release()
 
     def drop(self, progress: Progress) -> None:
-        """Forget a part that is void. Call `resume` once the wire has been told."""
+        """Forget a part that is void. Call `release` once the wire has been told."""
         progress.is_omitted = True
         self._paused.pop(progress, None)
         self._wire.turn.parts.pop(progress.out.index, None)
         if progress in self._open:
-            self._vacate(progress)
+            self._mark_not_open(progress)
             if not progress.is_seen:  # The wire may have begun an item for it, which stays empty.
                 progress.out._buffer.truncate(0)
                 progress.out.is_closed = True
                 self._frames.append(self._wire.close(progress.out))
 
-    def resume(self) -> None:
-        self._release()
-
     def finish(self) -> None:
         """Every part has ended, so close the calls that were cut, and all that waited for them."""
         while self._open:
             self._close(next(iter(self._open)))
-            self._release()
+            self.release()
 
     def write_held_prose(self) -> None:
         """The stream is about to fail. The client should still get all the text that arrived."""
@@ -78,7 +87,8 @@ class Schedule:
                     self._start(progress)
                 self._flush(progress)
 
-    def _release(self) -> None:
+    def release(self) -> None:
+        """Write all that no longer has to wait."""
         while self._uninterrupted is None:
             if self._paused:
                 paused, self._paused = self._paused, {}
@@ -105,7 +115,7 @@ class Schedule:
 
     def _start(self, progress: Progress) -> None:
         wire, out = self._wire, progress.out
-        progress.is_opened, progress.is_changed = True, False
+        progress.is_opened, progress.has_unsent_update = True, False
         self._open[progress] = None
         self._latest_opened[out.kind] = progress
         wire.turn.parts[out.index] = out
@@ -126,8 +136,8 @@ class Schedule:
         if progress.held and progress.is_seen and not progress.is_ended:
             self.flowing[out.index] = progress
         progress.held.clear()
-        if progress.is_changed:
-            progress.is_changed = False
+        if progress.has_unsent_update:
+            progress.has_unsent_update = False
             self._send(progress, wire.update(out))
         # Closing a call tells a client to run it, so one that was cut stays open.
         is_cut_call = out.kind is ToolCall and not out.part.complete
@@ -136,12 +146,12 @@ class Schedule:
 
     def _close(self, progress: Progress) -> None:
         out = progress.out
-        self._vacate(progress)
+        self._mark_not_open(progress)
         out.is_closed = True
         shows_it = out.kind not in _PROSE or bool(out.text)
         self._send(progress, self._wire.close(out), shows_it=shows_it)
 
-    def _vacate(self, progress: Progress) -> None:
+    def _mark_not_open(self, progress: Progress) -> None:
         del self._open[progress]
         self.flowing.pop(progress.out.index, None)
         if progress is self._uninterrupted:

@@ -194,7 +194,7 @@ class Writer:
             progress.is_ended = True
             self._flowing.pop(out.index, None)
         else:
-            progress.is_changed = True
+            progress.has_unsent_update = True
         if progress.is_omitted:
             out.part = event.part
         else:
@@ -229,7 +229,7 @@ class Writer:
             if self._resent > MAX_RESENT_CHARACTERS:
                 raise CannotExpress(f"retractions that resend {MAX_RESENT_CHARACTERS} characters")
             self._frames.append(self._wire.retract(seen, event))
-        self._schedule.resume()
+        self._schedule.release()
 
     def _action_required(self, action: Action) -> None:
         if action.id in self._answered and not self._wire.waits_for_answers:

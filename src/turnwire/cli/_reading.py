@@ -98,7 +98,7 @@ class Reading:
 class _Provisional(Dialect):
     """Nodexa or OpenAI Responses, whose streams can start alike."""
 
-    lane = Lane(text=["delta"], ignore=["sequence_number", "obfuscation"])
+    lane = Lane(text=["delta"], ignore=["sequence_number", "obfuscation"])  # It suits both.
 
     def __init__(self, name: str) -> None:
         self.name = name

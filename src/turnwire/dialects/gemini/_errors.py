@@ -5,7 +5,7 @@ import re
 from ... import ServerError
 from ...seam import Fields, JSONObject
 
-_PASSING_FAULTS = ("RESOURCE_EXHAUSTED", "UNAVAILABLE", "INTERNAL", "DEADLINE_EXCEEDED")
+_TEMPORARY_FAULTS = ("RESOURCE_EXHAUSTED", "UNAVAILABLE", "INTERNAL", "DEADLINE_EXCEEDED")
 _STATUS_WORDS = {400: "FAILED_PRECONDITION", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
 # Clients need a number for a code, so another API's code and type travel in a detail.
 _RELAYED = {"@type": "type.googleapis.com/google.rpc.ErrorInfo", "domain": "turnwire"}
@@ -15,7 +15,7 @@ def with_status(error: ServerError, status: Fields) -> ServerError:
     """Add what `status` says to the error that any dialect would read in it."""
     code, word, retryable = error.code, status.string("status") or error.type, error.retryable
     details = status.objects("details")
-    if word in _PASSING_FAULTS and status.flag("retryable") is None:
+    if word in _TEMPORARY_FAULTS and status.flag("retryable") is None:
         retryable = not any(map(_is_daily_quota, details))
     for detail in details:
         if detail.raw.items() >= _RELAYED.items():
@@ -23,11 +23,11 @@ def with_status(error: ServerError, status: Fields) -> ServerError:
     return ServerError(error.message, code=code, type=word, retryable=retryable, raw=error.raw)
 
 
-def status_of(error: ServerError) -> JSONObject:
+def error_object_of(error: ServerError) -> JSONObject:
     """The object that goes under `error`."""
     is_numbered = re.fullmatch("[45][0-9][0-9]", error.code or "")
-    by_advice = {True: 503, False: 400, None: 500}[error.retryable]
-    number = int(is_numbered[0]) if is_numbered else error.http_status or by_advice
+    by_retryable = {True: 503, False: 400, None: 500}[error.retryable]
+    number = int(is_numbered[0]) if is_numbered else error.http_status or by_retryable
     status = {"code": number, "message": error.message}
     if is_numbered and error.type and error.type.isupper():
         sent = Fields(error.raw if isinstance(error.raw, dict) else {}).object("error").raw

@@ -29,7 +29,7 @@ from ...seam.writing import (
     quote,
 )
 from ._calls import CALL_OF_RESULT, FOLLOWED_BY
-from ._errors import status_of
+from ._errors import error_object_of
 from ._reader import ending_of, usage_of
 
 _FINISH_REASONS: dict[str | None, str] = {
@@ -52,7 +52,7 @@ class GeminiWriter(WireWriter):
         super().__init__(turn)
         self._index = candidate
         self._followed: set[OutgoingPart] = set()  # Their `FOLLOWED_BY` has been written.
-        self._has_unfit_call = False
+        self._has_omitted_call = False
 
     def is_own(self, part: Part) -> bool:
         raw = part.raw
@@ -102,7 +102,7 @@ class GeminiWriter(WireWriter):
         return b"\n"  # The official SDK takes a comment for JSON, and raises.
 
     def end(self, event: TurnEnded) -> bytes:
-        if self._has_unfit_call and event.status is TurnStatus.REQUIRES_ACTION:
+        if self._has_omitted_call and event.status is TurnStatus.REQUIRES_ACTION:
             raise CannotExpress("a tool call whose arguments are not a JSON object")
         source = self._source()
         feedback = source.object("promptFeedback").raw
@@ -123,13 +123,13 @@ class GeminiWriter(WireWriter):
     def fail(self, error: ServerError) -> bytes:
         usage = self._usage()
         report = frame(None, {"usageMetadata": usage} | self._envelope()) if usage else b""
-        return report + frame(None, {"error": status_of(error)})
+        return report + frame(None, {"error": error_object_of(error)})
 
     def _call(self, out: OutgoingPart) -> list[JSONObject]:
         """A client runs whatever call it is sent, so one that cannot be run is left out."""
         call, arguments = out.part, _arguments_of(out)
         if arguments is None:
-            self._has_unfit_call = True
+            self._has_omitted_call = True
             self.turn.omit("tool_calls")
             return []
         # Gemini's own calls may have no id, and then their answers must have none.
@@ -158,7 +158,7 @@ class GeminiWriter(WireWriter):
             return word
         if outcome is IncompleteReason.UNFINISHED:
             self.turn.omit("incomplete_reason")
-            return "MALFORMED_FUNCTION_CALL" if self._has_unfit_call else "OTHER"
+            return "MALFORMED_FUNCTION_CALL" if self._has_omitted_call else "OTHER"
         return _FINISH_REASONS.get(outcome, "OTHER")
 
     def _citations(self, source: Fields) -> JSONObject:

@@ -113,9 +113,11 @@ class ChatWriter(WireWriter):
 
     def _call_id(self, out: OutgoingPart) -> str:
         """A second call with one id reads as more of the first, unless that is visibly whole."""
-        earlier, self._calls_by_id[out.part.id] = self._calls_by_id.get(out.part.id), out
-        is_clear = earlier is None or isinstance(load_json_or(earlier.text, None), dict | list)
-        return (is_clear and out.part.id) or self.turn.new_id("call_", out.index)
+        call_id: str | None = out.part.id
+        earlier = self._calls_by_id.get(call_id)
+        self._calls_by_id[call_id] = out
+        would_merge = earlier and not isinstance(load_json_or(earlier.text, None), dict | list)
+        return call_id if call_id and not would_merge else self.turn.new_id("call_", out.index)
 
     def _message_details(self) -> bytes:
         """Citations and signatures belong to the message as a whole, so they come at its end."""

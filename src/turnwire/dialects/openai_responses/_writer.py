@@ -59,9 +59,9 @@ class OpenAIResponsesWriter(ResponsesWriter):
         self._item_ids: set[str] = set()
         self._statuses: dict[OutgoingPart, str] = {}  # The last that was sent for a server call.
         self._opaque_types: set[str] = set()
-        self._answered: set[str | None] = set()
+        self._server_answered_ids: set[str | None] = set()
         # An item whose parts have all ended. It is not yet done, since the next may be its too.
-        self._resting: OutputItem | None = None
+        self._extendable: OutputItem | None = None
 
     def accepts(self, part: Part) -> bool:
         if isinstance(part, ServerToolCall):
@@ -76,9 +76,11 @@ class OpenAIResponsesWriter(ResponsesWriter):
         return created + self._event("response.in_progress", response=response)
 
     def open(self, out: OutgoingPart) -> bytes:
-        if out.kind is ServerToolCall and out.part.id in self._answered:
+        if out.kind is ServerToolCall and out.part.id in self._server_answered_ids:
             return b""  # Its item has been sent, as a call.
-        frames = b"" if self._join_latest_item(out) else self._end_resting_item() + self._add(out)
+        frames = (
+            b"" if self._join_latest_item(out) else self._end_extendable_item() + self._add(out)
+        )
         item = self._items[out]
         place = self._places[out] = item.place()
         if out.kind in _CONTENT_EVENTS:
@@ -110,7 +112,7 @@ class OpenAIResponsesWriter(ResponsesWriter):
         if item.open_parts:
             return frames
         if out.kind in _CONTENT_EVENTS and out.part.raw.get("id") and item is self._output[-1]:
-            self._resting = item
+            self._extendable = item
             return frames
         return frames + self._done(item)
 
@@ -118,7 +120,7 @@ class OpenAIResponsesWriter(ResponsesWriter):
         """A call that the server answered stays as it is: the output that follows it says so."""
         if event.reason != "answered" or not all(out.part.raw for out in void):
             return super().retract(void, event)
-        self._answered.update(out.part.id for out in void)
+        self._server_answered_ids.update(out.part.id for out in void)
         return b"".join([self._done(self._items[out]) for out in void if not out.is_closed])
 
     def action(self, action: Action) -> bytes:
@@ -128,7 +130,7 @@ class OpenAIResponsesWriter(ResponsesWriter):
         if not isinstance(action, ToolApproval) or len(action.tools) != 1 or action.endpoint:
             return super().action(action)
         item, index = _approval_request(action), len(self._output)
-        frames = self._end_resting_item()
+        frames = self._end_extendable_item()
         self._output.append(item)
         for step in ("added", "done"):
             frames += self._event(f"response.output_item.{step}", item=item, output_index=index)
@@ -137,7 +139,7 @@ class OpenAIResponsesWriter(ResponsesWriter):
     def end(self, event: TurnEnded) -> bytes:
         if event.status is TurnStatus.COMPLETED and self._has_unanswered_client_call():
             raise CannotExpress("that a call which was sent is not the client's to run")
-        frames = self._end_resting_item() + self.finish_running_calls()
+        frames = self._end_extendable_item() + self.finish_running_calls()
         status = "completed" if event.status is TurnStatus.REQUIRES_ACTION else str(event.status)
         response = self._response(status)
         if event.status is TurnStatus.INCOMPLETE:
@@ -148,7 +150,7 @@ class OpenAIResponsesWriter(ResponsesWriter):
         """The API's reference has the error flat, and its SDKs raise only if it is nested."""
         flat = {"code": error.code, "message": error.message, "param": None}
         body = {"type": error.type} | flat
-        frames = self._end_resting_item() + self._event("error", **flat, error=body)
+        frames = self._end_extendable_item() + self._event("error", **flat, error=body)
         response = self._response("failed") | {"error": body}
         return frames + self._event("response.failed", response=response)
 
@@ -164,15 +166,12 @@ class OpenAIResponsesWriter(ResponsesWriter):
         latest = self._output[-1] if self._output else None
         if out.kind not in _CONTENT_EVENTS or not isinstance(latest, OutputItem) or latest.is_done:
             return False
-        own_id = out.part.raw.get("id")
-        if not own_id or (latest.parts[-1].part.raw.get("id"), latest.type) != (
-            own_id,
-            type_of(out),
-        ):
+        own_id, latest_id = out.part.raw.get("id"), latest.parts[-1].part.raw.get("id")
+        if not own_id or own_id != latest_id or latest.type != type_of(out):
             return False
         latest.parts.append(out)
         latest.open_parts += 1
-        self._items[out], self._resting = latest, None
+        self._items[out], self._extendable = latest, None
         return True
 
     def _add(self, out: OutgoingPart) -> bytes:
@@ -215,8 +214,8 @@ class OpenAIResponsesWriter(ResponsesWriter):
         self._statuses[out] = status
         return self._event(f"response.{item.type}.{status}", **item.place())
 
-    def _end_resting_item(self) -> bytes:
-        item, self._resting = self._resting, None
+    def _end_extendable_item(self) -> bytes:
+        item, self._extendable = self._extendable, None
         return self._done(item) if item else b""
 
     def _done(self, item: OutputItem) -> bytes:
