@@ -18,7 +18,7 @@ _ENDINGS = {
     Nodexa: _NORMAL,
     OpenAIResponses: (*_NORMAL, "cancelled", "incomplete"),
     OpenAIChat: (*_NORMAL, *_COMMON_REASONS),
-    Anthropic: (*_NORMAL, *_COMMON_REASONS),
+    Anthropic: (*_NORMAL, *_COMMON_REASONS, "other"),
     Gemini: (*_NORMAL, "incomplete"),
 }
 _COUNTS = ("input", "output", "total", "cached", "cache_write", "reasoning")
@@ -119,11 +119,7 @@ def check_written(
         for name in (f"{count}_tokens" for count in _COUNTS):
             is_same = getattr(back.usage, name, None) == getattr(turn.usage, name, None)
             assert is_same or name in writer.omitted, name
-    if (
-        turn.incomplete_reason
-        in _COMMON_REASONS[: 2 if isinstance(dialect, OpenAIResponses) else 3]
-    ):
-        assert back.incomplete_reason == turn.incomplete_reason
+    assert back.incomplete_reason == turn.incomplete_reason or "incomplete_reason" in writer.omitted
     return wire, writer, back
 
 

@@ -37,7 +37,7 @@ EXPORTS = {
         TurnBuilder dump_json excerpt json_nesting load_json_or on""",
     "turnwire.seam.writing": """
         CannotExpress DONE_FRAME HOLE OutgoingPart OutgoingTurn WireWriter
-        frame frame_pattern present quote typed_frame""",
+        frame frame_pattern outcome_of present quote typed_frame""",
     "turnwire.testing": "as_async check_guarantees frame read rechunk stream",
     "turnwire.adapters": "Attempt Body Reconnecting",
     "turnwire.adapters.threads": "EventStream",

@@ -28,7 +28,7 @@ from .._model._events import (
     UsageUpdated,
 )
 from .._model._parts import Part, ToolCall
-from .._model._values import TurnStatus
+from .._model._values import IncompleteReason, TurnStatus
 from .._turn._draft import streamed_text
 from .._turn._turn import Turn
 from .._util._text import encodable
@@ -240,10 +240,14 @@ class Writer:
 
     def _end(self, event: TurnEnded) -> None:
         status = self._checked_status(event)
+        reason = event.incomplete_reason if status is TurnStatus.INCOMPLETE else None
+        ending = replace(
+            event, status=status, incomplete_reason=reason and IncompleteReason(reason)
+        )
         self._turn.usage = event.usage or self._turn.usage
         self._schedule.finish()
         omit_turn_details(self._wire)
-        self._frames.append(self._wire.end(replace(event, status=status)))
+        self._frames.append(self._wire.end(ending))
 
     def _checked_status(self, event: TurnEnded) -> TurnStatus:
         if event.status not in _ENDINGS:

@@ -14,6 +14,9 @@ _INCOMPLETE_REASONS = {
     "max_tokens": IncompleteReason.TOKEN_LIMIT,
     "length": IncompleteReason.TOKEN_LIMIT,
     "content_filter": IncompleteReason.CONTENT_FILTER,
+    # The API has no word for these two, so a relay passes on their names.
+    "paused": IncompleteReason.PAUSED,
+    "unfinished": IncompleteReason.UNFINISHED,
 }
 
 

@@ -22,6 +22,7 @@ from ...seam.writing import (
     OutgoingTurn,
     WireWriter,
     frame_pattern,
+    outcome_of,
     present,
     quote,
     typed_frame,
@@ -39,12 +40,13 @@ _DELTAS = {
 }
 _ARGUMENTS_DELTA = {"type": "input_json_delta", "partial_json": HOLE}
 # The first of each is the usual one. Another is kept if the turn came with it.
-_STOP_REASONS: dict[str | None, tuple[str, ...]] = {
+_STOP_REASONS: dict[TurnStatus | IncompleteReason, tuple[str, ...]] = {
     TurnStatus.COMPLETED: ("end_turn", "stop_sequence"),
     TurnStatus.REQUIRES_ACTION: ("tool_use",),
     IncompleteReason.TOKEN_LIMIT: ("max_tokens", "model_context_window_exceeded"),
     IncompleteReason.CONTENT_FILTER: ("refusal",),
     IncompleteReason.PAUSED: ("pause_turn", "compaction"),
+    IncompleteReason.OTHER: ("other",),  # The API adds reasons, and only its three are success.
 }
 
 
@@ -211,10 +213,14 @@ def _has_more_than_text(part: Part) -> bool:
 
 
 def _stop_reason(event: TurnEnded) -> str:
-    is_incomplete = event.status is TurnStatus.INCOMPLETE
-    if reasons := _STOP_REASONS.get(event.incomplete_reason if is_incomplete else event.status):
-        return next((each for each in reasons if each == event.finish_reason), reasons[0])
-    is_known = any(event.finish_reason in reasons for reasons in _STOP_REASONS.values())
-    if event.incomplete_reason is IncompleteReason.OTHER and event.finish_reason and not is_known:
-        return event.finish_reason  # The API adds stop reasons, and none but its three is success.
+    word, outcome = event.finish_reason, outcome_of(event, _ending_of)
+    if word and _ending_of(word) is outcome:
+        return word
+    if outcome in _STOP_REASONS:
+        return _STOP_REASONS[outcome][0]
     raise CannotExpress.ending(event)
+
+
+def _ending_of(stop_reason: str) -> TurnStatus | IncompleteReason:
+    endings = (ending for ending, words in _STOP_REASONS.items() if stop_reason in words)
+    return next(endings, IncompleteReason.OTHER)

@@ -25,6 +25,7 @@ from ...seam.writing import (
     WireWriter,
     frame,
     frame_pattern,
+    outcome_of,
     present,
     quote,
 )
@@ -32,7 +33,7 @@ from ._calls import CALL_OF_RESULT, FOLLOWED_BY
 from ._errors import error_object_of
 from ._reader import ending_of, usage_of
 
-_FINISH_REASONS: dict[str | None, str] = {
+_FINISH_REASONS: dict[str, str] = {
     TurnStatus.COMPLETED: "STOP",
     TurnStatus.REQUIRES_ACTION: "STOP",
     IncompleteReason.TOKEN_LIMIT: "MAX_TOKENS",
@@ -151,8 +152,7 @@ class GeminiWriter(WireWriter):
     def _finish_reason(self, event: TurnEnded) -> str:
         if event.status is TurnStatus.CANCELLED:
             raise CannotExpress.ending(event)
-        is_incomplete = event.status is TurnStatus.INCOMPLETE
-        outcome = event.incomplete_reason if is_incomplete else event.status
+        outcome = outcome_of(event, ending_of)
         word = event.finish_reason
         if word and word.isupper() and ending_of(word) is outcome:
             return word

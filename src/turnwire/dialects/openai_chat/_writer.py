@@ -24,6 +24,7 @@ from ...seam.writing import (
     WireWriter,
     frame,
     frame_pattern,
+    outcome_of,
     present,
     quote,
 )
@@ -32,7 +33,7 @@ from ._reader import status_of
 _TEXT_KEYS = {Text: "content", Reasoning: "reasoning_content", Refusal: "refusal"}
 _CALL_KEYS = ("index", "id", "type", "function", "custom")
 _SIGNATURE_KEYS = ("reasoning_details", "thinking_blocks", "reasoning_opaque")
-_FINISH_REASONS: dict[str | None, str] = {
+_FINISH_REASONS: dict[str, str] = {
     TurnStatus.COMPLETED: "stop",
     TurnStatus.REQUIRES_ACTION: "tool_calls",
     IncompleteReason.TOKEN_LIMIT: "length",
@@ -163,8 +164,7 @@ def _is_audio(part: Part) -> bool:
 
 
 def _finish_reason(event: TurnEnded) -> str:
-    is_incomplete = event.status is TurnStatus.INCOMPLETE
-    outcome = event.incomplete_reason if is_incomplete else event.status
+    outcome = outcome_of(event, status_of)
     if reason := _FINISH_REASONS.get(outcome):
         return reason
     # Compatible servers have words of their own, such as `abort`.

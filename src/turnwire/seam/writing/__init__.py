@@ -2,7 +2,7 @@
 
 from ._frames import DONE_FRAME, HOLE, frame, frame_pattern, present, quote, typed_frame
 from ._outgoing import OutgoingPart, OutgoingTurn
-from ._wire_writer import CannotExpress, WireWriter
+from ._wire_writer import CannotExpress, WireWriter, outcome_of
 
 __all__ = [
     "DONE_FRAME",
@@ -13,6 +13,7 @@ __all__ = [
     "WireWriter",
     "frame",
     "frame_pattern",
+    "outcome_of",
     "present",
     "quote",
     "typed_frame",

@@ -1,12 +1,14 @@
 """The base of a dialect's writer."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import ClassVar
 
 from ..._model._actions import Action
 from ..._model._errors import ServerError
 from ..._model._events import Heartbeat, Retracted, StatusChanged, StepsUpdated, TurnEnded
 from ..._model._parts import Part, Reasoning, Refusal, Text
+from ..._model._values import IncompleteReason, TurnStatus
 from ._outgoing import OutgoingPart, OutgoingTurn
 
 
@@ -21,6 +23,19 @@ class CannotExpress(Exception):
         """For an ending that the wire has no word for."""
         reason = event.incomplete_reason
         return cls(f"a turn that ended as {event.status}" + (f" ({reason})" if reason else ""))
+
+
+def outcome_of(
+    event: TurnEnded, read: Callable[[str], TurnStatus | IncompleteReason]
+) -> TurnStatus | IncompleteReason:
+    """Why the turn is incomplete, or else its status.
+
+    An event that was written by hand may give only a `finish_reason`, which the dialect can `read`.
+    """
+    if event.status is not TurnStatus.INCOMPLETE:
+        return event.status
+    reason = event.incomplete_reason or read(event.finish_reason or "")
+    return reason if isinstance(reason, IncompleteReason) else IncompleteReason.OTHER
 
 
 class WireWriter(ABC):
