@@ -115,7 +115,7 @@ def check_written(
             call = replace(call, arguments=wanted.arguments)
         assert call == replace(wanted, id=call.id, namespace=call.namespace)
         assert call.namespace == wanted.namespace or "namespace" in writer.omitted
-    if turn.error is None or not isinstance(dialect, NiuCore | Nodexa | OpenAIResponses):
+    if turn.error is None or "usage" not in writer.omitted:
         for name in (f"{count}_tokens" for count in _COUNTS):
             is_same = getattr(back.usage, name, None) == getattr(turn.usage, name, None)
             assert is_same or name in writer.omitted, name

@@ -3,8 +3,8 @@
 import pytest
 
 import turnwire as tw
-from tests.writer.scripts import START, read_back
-from turnwire.dialects import Anthropic, Gemini, OpenAIChat, OpenAIResponses
+from tests.writer.scripts import DIALECTS, START, frames, read_back, write
+from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 INCOMPLETE = tw.TurnStatus.INCOMPLETE
 
@@ -35,3 +35,16 @@ def test_an_ending_with_no_reason_goes_by_its_word(dialect, word, reason):
 def test_a_reason_can_be_given_as_text():
     turn, _ = read_back(OpenAIChat(), START, tw.TurnEnded("incomplete", "timeout", None, "other"))
     assert (turn.incomplete_reason, turn.finish_reason) == ("other", "timeout")
+
+
+@pytest.mark.parametrize("dialect", DIALECTS, ids=repr)
+def test_the_usage_of_a_failed_turn_reads_back_or_is_listed(dialect):
+    usage, failure = tw.Usage(3, 4, 7), tw.TurnFailed(tw.TurnStatus.FAILED, tw.ServerError("No"))
+    turn, writer = read_back(dialect, START, tw.UsageUpdated(usage), failure)
+    has_no_place = isinstance(dialect, NiuCore | Nodexa | OpenAIResponses)
+    assert (turn.usage, writer.omitted) == ((None, ["usage"]) if has_no_place else (usage, []))
+
+
+def test_a_missing_total_is_written_as_the_sum():
+    wire, _ = write(Nodexa(), START, tw.TurnEnded(tw.TurnStatus.COMPLETED, usage=tw.Usage(3, 4)))
+    assert frames(wire)[-2][1]["response"]["usage"]["total_tokens"] == 7

@@ -28,9 +28,10 @@ from .._model._events import (
     UsageUpdated,
 )
 from .._model._parts import Part, ToolCall
-from .._model._values import IncompleteReason, TurnStatus
+from .._model._values import IncompleteReason, TurnStatus, Usage
 from .._turn._draft import streamed_text
 from .._turn._turn import Turn
+from .._turn._usage import merge_usage
 from .._util._text import encodable
 from ..seam import Dialect
 from ..seam.writing import CannotExpress, OutgoingTurn
@@ -142,7 +143,7 @@ class Writer:
             case StepsUpdated():
                 send(wire.steps(event))
             case UsageUpdated():
-                self._turn.usage = event.usage
+                self._note_usage(event.usage)
             case Heartbeat():
                 send(wire.heartbeat(event))
             case Unknown():
@@ -238,13 +239,17 @@ class Writer:
             self._frames.append(self._wire.action(action))
             self._asked.add(action.id)
 
+    def _note_usage(self, usage: Usage | None) -> None:
+        if usage is not None:  # Clients expect the total, which a hand-written one may lack.
+            self._turn.usage = merge_usage(None, usage)
+
     def _end(self, event: TurnEnded) -> None:
         status = self._checked_status(event)
         reason = event.incomplete_reason if status is TurnStatus.INCOMPLETE else None
         ending = replace(
             event, status=status, incomplete_reason=reason and IncompleteReason(reason)
         )
-        self._turn.usage = event.usage or self._turn.usage
+        self._note_usage(event.usage)
         self._schedule.finish()
         omit_turn_details(self._wire)
         self._frames.append(self._wire.end(ending))

@@ -148,6 +148,8 @@ class OpenAIResponsesWriter(ResponsesWriter):
 
     def fail(self, error: ServerError) -> bytes:
         """The API's reference has the error flat, and its SDKs raise only if it is nested."""
+        if self.turn.usage:  # It is in `response.failed`, but clients stop at the error before it.
+            self.turn.omit("usage")
         flat = {"code": error.code, "message": error.message, "param": None}
         body = {"type": error.type} | flat
         frames = self._end_extendable_item() + self._event("error", **flat, error=body)
