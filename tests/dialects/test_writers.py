@@ -140,6 +140,16 @@ def test_nodexa_regenerates_once_and_sends_what_stands_again():
     assert (turn.reasoning, writer.omitted) == ("Hm", ["status"])
 
 
+@pytest.mark.parametrize("reason", ["regenerating", "replaced"])
+def test_nodexa_retracts_an_interim_item(reason):
+    items = [{"type": "interim", "id": name} for name in "ab"]
+    first, second = (whole(n, tw.OpaquePart, "interim", raw=item) for n, item in enumerate(items))
+    status = [tw.StatusChanged(reason)] * (reason == "regenerating")
+    events = [START, *first, *second, *status, tw.Retracted((0,), "", reason), END]
+    turn, writer = read_back(Nodexa(), *events)
+    assert ([part.raw for part in turn.parts], writer.omitted) == (items[1:], [])
+
+
 def test_responses_frames():
     wire, _ = write(OpenAIResponses(), *TEXT_AND_CALL, END_WITH_CALLS)
     assert " ".join(event_names(wire)) == (

@@ -48,3 +48,11 @@ def test_the_usage_of_a_failed_turn_reads_back_or_is_listed(dialect):
 def test_a_missing_total_is_written_as_the_sum():
     wire, _ = write(Nodexa(), START, tw.TurnEnded(tw.TurnStatus.COMPLETED, usage=tw.Usage(3, 4)))
     assert frames(wire)[-2][1]["response"]["usage"]["total_tokens"] == 7
+
+
+def test_nodexa_reports_its_iteration_limit_once():
+    end = tw.TurnEnded(tw.TurnStatus.COMPLETED, "iteration_limit")
+    for events in ([end], [tw.StatusChanged("iteration_limit"), end]):
+        wire, _ = write(Nodexa(), START, *events)
+        assert wire.count(b"iteration_limit") == 1
+        assert tw.parse(wire, Nodexa(), strict=True).finish_reason == "iteration_limit"

@@ -110,7 +110,7 @@ class NodexaReader(ResponsesReader):
         return item_key
 
     def read_item(self, item: Item, fields: Fields) -> None:
-        if _is_interim(fields.raw):
+        if is_interim(fields.raw):
             self._interim.add(item)
         else:
             self._interim.discard(item)
@@ -158,7 +158,7 @@ class NodexaReader(ResponsesReader):
             self.builder.require(action)
 
 
-def _is_interim(item: JSONObject) -> bool:
+def is_interim(item: JSONObject) -> bool:
     """The reference does not say how such an item is marked."""
     labels = item.get("type"), item.get("status"), item.get("phase")
     return item.get("interim") is True or "interim" in labels

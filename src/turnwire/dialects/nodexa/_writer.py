@@ -29,6 +29,7 @@ from ...seam.writing import (
     typed_frame,
 )
 from .._responses._writer import ResponsesWriter, status_of
+from ._reader import is_interim
 
 _DELTAS = {
     kind: frame_pattern(name, {"type": name, "delta": HOLE})
@@ -38,8 +39,8 @@ _DELTAS = {
         (ToolCall, "response.function_call_arguments.delta"),
     ]
 }
-"""The model's own output, which `regenerating` voids."""
 _REGENERATING = StatusChanged("regenerating", "Regenerating the response")
+_ITERATION_LIMIT = StatusChanged("iteration_limit", "The tool loop reached its limit")
 _EMPTY_MESSAGE = {"type": "message", "role": "assistant", "content": []}
 
 
@@ -55,7 +56,7 @@ class NodexaWriter(ResponsesWriter):
         self._calls_by_id: dict[str, OutgoingPart] = {}
         self._search_steps: dict[OutgoingPart, str] = {}
         self._regenerating: StatusChanged | None = None
-        self._has_model_output = self._has_cut_call = False
+        self._has_voidable_output = self._has_cut_call = self._has_told_limit = False
 
     def accepts(self, part: Part) -> bool:
         match part:
@@ -72,16 +73,17 @@ class NodexaWriter(ResponsesWriter):
         return typed_frame("response.created", response=response)
 
     def status(self, event: StatusChanged) -> bytes:
-        if event.code == "regenerating" and self._has_model_output:
+        if event.code == "regenerating" and self._has_voidable_output:
             self._regenerating = event  # On the wire it is the retraction, so it waits for that.
             return b""
+        self._has_told_limit |= event.code == _ITERATION_LIMIT.code
         return _status_event(event)
 
     def open(self, out: OutgoingPart) -> bytes:
         if out.kind is ToolCall and self._has_cut_call:
             return b""  # Its deltas would join the cut call's, and the stream is about to fail.
         out.pattern = _DELTAS.get(out.kind, b"")
-        self._has_model_output |= out.kind in _DELTAS
+        self._has_voidable_output |= _is_voidable(out)
         if out.kind is Reasoning:
             return b""
         if _is_search(out):
@@ -135,15 +137,15 @@ class NodexaWriter(ResponsesWriter):
         return outcome + self._item_event("done", out, item)
 
     def retract(self, void: list[OutgoingPart], event: Retracted) -> bytes:
-        if any(out.kind not in _DELTAS for out in void):  # The wire cannot take those back.
+        if not all(map(_is_voidable, void)):  # The wire cannot take those back.
             self.turn.omit("retractions")
-        if not self._regenerating and not any(out.kind in _DELTAS for out in void):
+        if not self._regenerating and not any(map(_is_voidable, void)):
             return b""
         frames = [_status_event(self._regenerating or _REGENERATING)]
-        self._regenerating, self._has_model_output = None, False
+        self._regenerating, self._has_voidable_output = None, False
         self._calls_by_id.clear()
         for out in self.turn.parts.values():
-            if out.kind in _DELTAS:  # `regenerating` voids those that stand too.
+            if _is_voidable(out):  # `regenerating` voids those that stand too.
                 frames += self.open(out), self.delta(out, out.text) if out.text else b""
                 frames.append(self.finish(out) if out.is_closed else b"")
         return b"".join(frames)
@@ -168,6 +170,8 @@ class NodexaWriter(ResponsesWriter):
         turn, frames = self.turn, self.finish_running_calls()
         if self._regenerating:  # No retraction followed it.
             turn.omit("status")
+        if event.finish_reason == _ITERATION_LIMIT.code and not self._has_told_limit:
+            frames += _status_event(_ITERATION_LIMIT)  # A stored turn has no status events.
         parts = turn.parts.values()
         has_calls = any(out.kind is ToolCall for out in parts)
         response = {
@@ -251,6 +255,11 @@ class NodexaWriter(ResponsesWriter):
         self._search_steps[out] = step
         call_id = self._server_call_id(out)
         return typed_frame(f"response.web_search_call.{step}", call_id=call_id, **fields)
+
+
+def _is_voidable(out: OutgoingPart) -> bool:
+    """Whether `regenerating` takes it back."""
+    return out.kind in _DELTAS or is_interim(out.part.raw)
 
 
 def _is_search(out: OutgoingPart) -> bool:
