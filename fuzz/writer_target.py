@@ -152,7 +152,7 @@ def _renames_a_call(events: list[tw.Event]) -> bool:
     names = {}
     for event in events:
         if isinstance(call := getattr(event, "part", None), tw.ToolCall):
-            is_sent = (call.id and call.name) or isinstance(event, tw.PartEnded)
+            is_sent = call.name or isinstance(event, tw.PartEnded)
             if event.index in names and names[event.index] != (call.id, call.name):
                 return True
             if is_sent:

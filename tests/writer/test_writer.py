@@ -77,6 +77,18 @@ def test_calls_that_alternate_or_are_named_late_come_out_whole(dialect):
     ]
 
 
+@pytest.mark.parametrize("dialect", DIALECTS[1:5], ids=repr)
+def test_a_call_with_no_id_streams_unless_its_api_will_give_one(dialect):
+    def started(raw):
+        return [START, tw.PartStarted(0, tw.ToolCall(name="f", raw=raw))]
+
+    _, writer = write(dialect, *started({"functionCall": {"name": "f"}}))
+    assert b"[12" in writer.write(tw.ArgumentsDelta(0, "[12"))
+    late = [tw.ArgumentsDelta(0, "{}"), tw.PartEnded(0, tw.ToolCall("late", "f", complete=True))]
+    turn, _ = read_back(dialect, *started({"type": "function"}), *late, END_WITH_CALLS)
+    assert [call.id for call in turn.tool_calls] == ["late"]
+
+
 @dialects_with_calls
 def test_two_calls_with_one_id_stay_two(dialect):
     calls = [*whole(0, tw.ToolCall, "c", "f", '{"n":1}'), *whole(1, tw.ToolCall, "c", "f", "{}")]

@@ -13,16 +13,8 @@ class Progress:
     """How far one part has come in the events, and how far on the wire."""
 
     __slots__ = (
-        "announced_as",
-        "delta_class",
-        "gather",
-        "has_unsent_update",
-        "held",
-        "is_ended",
-        "is_omitted",
-        "is_opened",
-        "is_seen",
-        "out",
+        "announced_as", "delta_class", "gather", "has_unsent_update", "held", "is_ended",
+        "is_omitted", "is_opened", "is_seen", "may_get_an_id", "out",
     )  # fmt: skip
 
     def __init__(self, index: int, part: Part) -> None:
@@ -36,6 +28,8 @@ class Progress:
         self.is_opened = False
         self.is_seen = False  # The client has something of it that a retraction would take back.
         self.announced_as: tuple[str | None, str] | None = None  # A call's id and name.
+        # The APIs whose items have a `type` give each call an id, if need be after its name.
+        self.may_get_an_id = "type" in part.raw
 
 
 class Schedule:
@@ -111,7 +105,8 @@ class Schedule:
             return False
         # A name can come in pieces. It is whole once arguments, or another part, have followed.
         is_name_whole = progress.held or len(self._unopened) > 1
-        return not (out.part.id and out.part.name and is_name_whole)
+        awaits_id = progress.may_get_an_id and not out.part.id
+        return awaits_id or not (out.part.name and is_name_whole)
 
     def _start(self, progress: Progress) -> None:
         wire, out = self._wire, progress.out

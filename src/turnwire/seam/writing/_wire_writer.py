@@ -56,7 +56,7 @@ class WireWriter(ABC):
     uninterrupted: ClassVar[tuple[type[Part], ...]] = ()
     """While a part of these kinds is open, all others wait."""
     names_calls_first: ClassVar[bool] = True
-    """Whether a `ToolCall` must wait for its name and id. If it ends without, it opens then."""
+    """Whether a `ToolCall` must wait for its name, and for an id that may still come."""
     waits_for_answers: ClassVar[bool] = False
     """Whether the stream stays open for the answer to an action, and then goes on."""
 
