@@ -97,3 +97,11 @@ def test_a_conversion_stops_at_what_it_cannot_express(show):
 
 def test_json_stays_json_when_no_dialect_fits(show):
     assert json.loads(show(frame("token", {}), "--json")[1])["status"] == "interrupted"
+
+
+def test_a_code_that_repeats_the_status_gives_way_to_the_type(show):
+    body = b'{"error": {"code": 400, "message": "Bad key", "status": "INVALID_ARGUMENT"}}'
+    assert show(b"HTTP/2 400\r\n\r\n" + body)[2] == [
+        "[dialect: gemini]",
+        "turnwire: ServerError: Bad key [HTTP 400] [INVALID_ARGUMENT]",
+    ]

@@ -125,6 +125,7 @@ def _describe(error: TurnError) -> str:
     if isinstance(error, ServerError):
         status = f"HTTP {error.http_status}"
         is_news = error.http_status and not error.message.startswith(status)
-        labels[:0] = [status if is_news else None, error.code or error.type]
+        code = None if error.code == str(error.http_status) else error.code
+        labels[:0] = [status if is_news else None, code or error.type]
     suffix = "".join(f" [{label}]" for label in labels if label)
     return f"{type(error).__name__}: {error.message}{suffix}"
