@@ -172,8 +172,8 @@ class Lifecycle:
         if not draft.is_open:
             self._append_after_end(draft, text)
             return
-        if self._as_sent and id(text) in self._as_sent:
-            text = self._as_sent[id(text)][0]
+        if self._as_sent:
+            text = self.as_sent(text)
         if draft._pending_surrogate:
             text, draft._pending_surrogate = draft._pending_surrogate + text, ""
         try:
@@ -187,6 +187,10 @@ class Lifecycle:
             draft._buffer += text.encode()
         draft._correction = None
         self.events.append(STREAMED[draft.kind][1](draft.index, text))
+
+    def as_sent(self, text: str) -> str:
+        """A string of the current payload, with any half of a surrogate pair that it came with."""
+        return self._as_sent[id(text)][0] if id(text) in self._as_sent else text
 
     def write(self, kind: type[Text | Reasoning | Refusal], text: str) -> Draft | None:
         """Add to the latest part of this kind if it is open, or else to a new one; say which."""

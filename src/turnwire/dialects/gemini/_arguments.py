@@ -2,10 +2,11 @@
 
 import json
 from json.encoder import encode_basestring as quote
+from operator import methodcaller
 from typing import Any
 
 from ... import LimitExceeded, MalformedStream
-from ...seam import Fields, JSONObject, dump_json, excerpt
+from ...seam import Fields, JSONObject, TurnBuilder, dump_json, excerpt
 from ._paths import Path, parse_path
 
 MAX_SKIPPED_ITEMS = 100_000
@@ -14,7 +15,10 @@ MAX_VALUES = 2**18
 """How many values one call's paths may create. It is more than a model has output tokens."""
 
 _VALUE_TYPES = {"stringValue": (str,), "numberValue": (int, float), "boolValue": (bool,)}
-_dump = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=bytearray.decode).encode
+# A piece can end in half a surrogate pair. The builder joins the halves.
+_encode = methodcaller("encode", "utf-8", "surrogatepass")
+_decode = methodcaller("decode", "utf-8", "surrogatepass")
+_dump = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_decode).encode
 
 
 class StreamedArguments:
@@ -24,7 +28,8 @@ class StreamedArguments:
     stretch of that text. Once one does not, pieces give nothing, and only `finish` has the text.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, builder: TurnBuilder) -> None:
+        self._builder = builder
         self._skipped_items = 0
         self.start()
 
@@ -42,8 +47,10 @@ class StreamedArguments:
         path_text, value = piece.delta("jsonPath"), _value_of(piece)
         if value is ...:
             return ""
+        if type(value) is str and not value.isascii():
+            value = self._builder.as_sent(value)
         if path_text == self._path_text and self._string is not None and type(value) is str:
-            self._string += value.encode()
+            self._string += _encode(value)
             return quote(value)[1:-1] if self._is_in_order else ""
         path, before = parse_path(path_text), self._path
         shared = _shared_steps(path, before)
@@ -97,7 +104,7 @@ class StreamedArguments:
             known = container[step]
             if type(known) is not bytearray:
                 known = bytearray(known.encode() if type(known) is str else b"")
-            known += value.encode()
+            known += _encode(value)
             value = self._string = known
         container[step] = value
         return first_new_step

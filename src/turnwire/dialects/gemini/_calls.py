@@ -96,7 +96,7 @@ class Calls:
 
     def _add_arguments(self, draft: Draft, call: Fields) -> None:
         builder = self._builder
-        arguments = self._arguments = self._arguments or StreamedArguments()
+        arguments = self._arguments = self._arguments or StreamedArguments(builder)
         if call.raw.get("args"):
             arguments.add_whole(call.object("args", vital=True).raw)
         for piece in call.objects("partialArgs", vital=True):
