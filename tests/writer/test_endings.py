@@ -4,6 +4,7 @@ import pytest
 
 import turnwire as tw
 from tests.writer.scripts import DIALECTS, START, frames, read_back, write
+from turnwire import testing
 from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 INCOMPLETE = tw.TurnStatus.INCOMPLETE
@@ -56,3 +57,19 @@ def test_nodexa_reports_its_iteration_limit_once():
         wire, _ = write(Nodexa(), START, *events)
         assert wire.count(b"iteration_limit") == 1
         assert tw.parse(wire, Nodexa(), strict=True).finish_reason == "iteration_limit"
+
+
+@pytest.mark.parametrize("dialect", DIALECTS, ids=repr)
+@pytest.mark.parametrize(
+    ("status", "body", "code", "retryable"),
+    [
+        (502, b"<html>Bad gateway</html>", "502", True),
+        (429, b'{"error": {"code": "insufficient_quota"}}', "insufficient_quota", False),
+    ],
+)
+def test_a_relayed_http_error_still_says_whether_to_retry(dialect, status, body, code, retryable):
+    events, upstream = testing.read(OpenAIChat(), body, http_status=status)
+    before = upstream.to_dict()
+    error = read_back(dialect, *events)[0].error
+    assert (error.code, error.retryable) == (code, retryable)
+    assert upstream.to_dict() == before

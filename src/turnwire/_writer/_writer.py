@@ -1,10 +1,11 @@
 """Checks the order of events, and decides what a dialect's writer gets to write."""
 
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
 from .._model._actions import Action
-from .._model._errors import ServerError
+from .._model._errors import ServerError, TurnError
 from .._model._events import (
     ActionRequired,
     ActionResolved,
@@ -150,10 +151,8 @@ class Writer:
                 self._turn.omit("unknown_events")
             case TurnEnded():
                 self._end(event)
-            case TurnFailed(error=ServerError() as error):
-                self._fail(error)
             case TurnFailed():
-                self._fail(ServerError(event.error.message, code="upstream_error"))
+                self._fail(_as_relayed(event.error))
 
     def _start(self, event: TurnStarted) -> None:
         self._turn._start(event)
@@ -280,3 +279,12 @@ class Writer:
         self._schedule.write_held_prose()
         self._flowing.clear()
         self._frames.append(self._wire.fail(error))
+
+
+def _as_relayed(error: TurnError) -> ServerError:
+    if not isinstance(error, ServerError):
+        return ServerError(error.message, code="upstream_error")
+    if error.http_status and not (error.code or error.type):
+        error = copy(error)  # Only its status tells the client whether to retry.
+        error.code = str(error.http_status)
+    return error

@@ -28,14 +28,16 @@ def error_object_of(error: ServerError) -> JSONObject:
     is_numbered = re.fullmatch("[45][0-9][0-9]", error.code or "")
     by_retryable = {True: 503, False: 400, None: 500}[error.retryable]
     number = int(is_numbered[0]) if is_numbered else error.http_status or by_retryable
-    status = {"code": number, "message": error.message}
     if is_numbered and error.type and error.type.isupper():
         sent = Fields(error.raw if isinstance(error.raw, dict) else {}).object("error").raw
-        return sent | status | {"status": error.type}
+        return sent | {"code": number, "message": error.message, "status": error.type}
+    if error.retryable is False and (number in (408, 429) or number >= 500):
+        number = by_retryable  # Clients retry by the number, and a spent quota is a 429 too.
     relayed: JSONObject = _RELAYED | {"reason": error.code} if error.code else dict(_RELAYED)
     if error.type:
         relayed["metadata"] = {"type": error.type}
-    return status | {"status": _STATUS_WORDS.get(number, "UNKNOWN"), "details": [relayed]}
+    word = _STATUS_WORDS.get(number, "UNKNOWN")
+    return {"code": number, "message": error.message, "status": word, "details": [relayed]}
 
 
 def _is_daily_quota(detail: Fields) -> bool:
