@@ -9,7 +9,7 @@ def test_counts_add_and_one_that_neither_has_stays_none():
     first, second = Usage(10, 5, 15, cached_tokens=4, raw={"a": 1}), Usage(20, 1, 21, None, 0)
     assert first + second == Usage(30, 6, 36, 4, 0, None)
     assert (first + second).raw == {}
-    assert sum([first, second, first], Usage()).total_tokens == 51
+    assert sum([first, second, first]).total_tokens == 51
 
 
 def test_a_side_with_no_total_counts_as_its_sum():

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Literal, TypeAlias, TypeVar
 
 from .._util._text import without_secrets
 
@@ -93,6 +93,10 @@ class Usage:
         if "total_tokens" in sums:
             sums["total_tokens"] = self._total() + other._total()
         return Usage(**sums)
+
+    def __radd__(self, other: Literal[0]) -> "Usage":
+        """`sum` starts from 0."""
+        return self + Usage() if other == 0 else NotImplemented
 
     def _total(self) -> int:
         if self.total_tokens is not None:
