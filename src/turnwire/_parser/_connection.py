@@ -17,7 +17,7 @@ from ..seam import DONE, Lane
 from ..sse import Comment
 from ..sse._framer import Framer
 from ..sse._interpreter import Interpreter
-from ._body import Body
+from ._body_start import BodyStart
 from ._diagnosis import check_skipped, skipped_error, wrong_dialect
 from ._lane import Learner, Template
 from ._receiver import Receiver
@@ -27,6 +27,8 @@ SLICE_SIZE = 32 * 1024
 
 _MAX_KEPT_RUN = 2048  # Finding the last frame of a shorter run can wait until it is needed.
 _LF, _CR = b"\n\r"
+_BETWEEN_FRAMES = "the stream stopped before the turn's ending"
+_IN_A_FRAME = "the stream stopped inside an event"
 _ENDED = "this body has ended: call reconnect() before feeding the next"
 _blank_lines = re.compile(rb"\n+")
 
@@ -52,7 +54,7 @@ class Connection:
         self.template: Template | None = None
         # Most reads are whole frames of a good stream, which need neither of these.
         self._framer: Framer | None = None
-        self._body = None if 200 <= http_status < 300 else Body(receiver, http_status)
+        self._body = None if 200 <= http_status < 300 else BodyStart(receiver, http_status)
         limits = receiver.builder.limits
         self.allowance = 0 if self._body else min(limits.max_event_size, limits.max_stream_size)
         """The bytes that may be read as a whole frame, with no framer. It is 0 in mid-frame, and
@@ -65,14 +67,14 @@ class Connection:
             if len(data) <= self.allowance and self._read_plain_frame(data):
                 self.allowance -= len(data)
                 if not self._has_started:
-                    self._body = self._body or Body(receiver)
+                    self._body = self._body or BodyStart(receiver)
                     self._body.keep(data)
             elif receiver.builder.done or not data:
                 return []
             else:
                 self._read_bytes(data)
         except StreamError as error:
-            self._fail(error)
+            self._end_with_fault(error)
         if receiver.builder.done:
             self.close()
         return receiver.take_events()
@@ -99,7 +101,7 @@ class Connection:
             else:
                 self._receiver.builder.heartbeat(comment=data)
         except StreamError as error:
-            self._fail(error)
+            self._end_with_fault(error)
         return self._take_events()
 
     def read_eof(self, *, keep_open: bool) -> list[Event]:
@@ -114,21 +116,19 @@ class Connection:
                 self._read_rest()
             receiver.end_input(may_reconnect=keep_open)
         except StreamError as error:
-            self._fail(error)
+            self._end_with_fault(error)
         if not receiver.builder.done:
             failure: TurnError
             if self._has_started:
-                failure = receiver.cut or TruncatedStream(
-                    "the stream stopped before the turn's ending"
-                )
+                failure = TruncatedStream(receiver.truncation or _BETWEEN_FRAMES)
             else:
-                failure = (body or Body(receiver)).explain_end(may_be_cut=keep_open)
+                failure = (body or BodyStart(receiver)).explain_end(may_be_cut=keep_open)
             if not (keep_open and isinstance(failure, TruncatedStream)):
-                receiver.builder.fail(failure)
+                self._end_with(failure)
         return self._take_events()
 
     def abort(self, error: TurnError) -> list[Event]:
-        self._fail_as_told(error)
+        self._end_with(error)
         return self._take_events()
 
     def close(self) -> None:
@@ -136,7 +136,7 @@ class Connection:
         self.note_lane_frame()
         is_in_document = self._body is not None and self._body.is_document and not self._has_ended
         if is_in_document or (self._framer is not None and self._framer.unfinished()):
-            self._receiver.cut = TruncatedStream("the stream stopped inside an event")
+            self._receiver.truncation = _IN_A_FRAME
         self.template = self._learner = self._body = self._framer = None
         self.allowance, self._last_frame = 0, b""
 
@@ -146,9 +146,9 @@ class Connection:
         if b"id:" in frame:
             interpreter = Interpreter(self._event_id)
             interpreter.read(frame.replace(b"\r", b""))
-            self._receiver.event_id = self._event_id = interpreter.last_event_id
+            self._receiver.keeper.event_id = self._event_id = interpreter.last_event_id
         if b'"sequence_number"' in frame:
-            self._receiver.reader._sequence_number = frame
+            self._receiver.keeper.note_lane_frames(frame)
 
     def _read_plain_frame(self, frame: bytes) -> bool:
         """Read a frame that is one `data` line, after an `event` line or not. False if it is not.
@@ -176,13 +176,13 @@ class Connection:
         self._count += 1
         older, self.template = self.template, None
         events = receiver.builder.events
-        told = len(events)
+        event_count = len(events)
         promise = receiver.read(event, data, self._event_id)
         if not self._has_started and receiver.builder.started:
             self._has_started, self._body = True, None
         if promise is not None and self._learner is not None:
             self.template = self._learner.learn(
-                frame, self._last_frame, promise, events[told:], older, self.lane_count,
+                frame, self._last_frame, promise, events[event_count:], older, self.lane_count,
                 self._saw_crlf,
             )  # fmt: skip
         self._last_frame = frame
@@ -199,11 +199,11 @@ class Connection:
         if room < 0:
             data = data[:room]
         if not self._has_started:
-            body = self._body = self._body or Body(receiver)
+            body = self._body = self._body or BodyStart(receiver)
             if not body.keep(data):
                 framer.clear()
                 if room < 0 or body.is_full:
-                    self._fail_as_told(self._stream_too_large())
+                    self._end_with(self._stream_too_large())
                 return
         if len(data) <= SLICE_SIZE:
             self._read_frames(framer.feed(data), framer)
@@ -224,11 +224,11 @@ class Connection:
             self._saw_crlf = True
         while start < end and not receiver.builder.done:
             template, events = self.template, receiver.builder.events
-            told, stop = len(events), start
+            event_count, stop = len(events), start
             while template is not None and (stop := template.run(frames, start, events)) == start:
                 template = template.older
             if stop > start:
-                self.lane_count += len(events) - told
+                self.lane_count += len(events) - event_count
                 if stop - start > _MAX_KEPT_RUN:
                     start = frames.rfind(b"\n\n", start, stop - 2) + 1 or start
                 self.lane_frame = frames[start:stop]
@@ -290,9 +290,9 @@ class Connection:
         lines = "\n".join([line for _, line in interpreter.skipped if line != "error:"])
         error = skipped_error(lines, receiver.reader)
         if error and (has_line_end or isinstance(error.raw, dict)):
-            receiver.builder.fail(error)
+            self._end_with(error)
         elif lines or not is_whole:
-            receiver.cut = TruncatedStream("the stream stopped inside an event")
+            receiver.truncation = _IN_A_FRAME
 
     def _count_message(self, event: str, data: bytes) -> None:
         """Apply the size limits to a message as `sse.encode` would frame it."""
@@ -312,16 +312,18 @@ class Connection:
         limit = self._receiver.builder.limits.max_stream_size
         return LimitExceeded(f"the stream is larger than max_stream_size ({limit} bytes)")
 
-    def _fail(self, error: StreamError) -> None:
+    def _end_with_fault(self, error: StreamError) -> None:
         unknown = self._receiver.builder._first_unknown
         if isinstance(error, InvalidJSON):
             number = self._count + self.lane_count
             error = MalformedStream(f"event {number} of the stream has {error.message}")
         elif isinstance(error, TruncatedStream) and unknown:
             error = wrong_dialect(unknown)
-        self._receiver.fail(error)
+        # The stack frames that raised it would keep their payloads alive.
+        error.__traceback__ = error.__context__ = None
+        self._end_with(error)
 
-    def _fail_as_told(self, error: TurnError) -> None:
+    def _end_with(self, error: TurnError) -> None:
         """Under an error status the server's verdict is known, body or no body."""
         if self._body is not None and self._body.error_status is not None:
             cause, error = error.__cause__, self._body.as_http_error(self._body.error_status)

@@ -165,7 +165,7 @@ class Parser:
             raise RuntimeError("the turn has ended, so there is nothing to reconnect")
         self._connection.close()
         receiver.reconnect(resume=resume)
-        event_id = receiver.event_id if resume else ""
+        event_id = receiver.keeper.event_id
         self._connection = Connection(receiver, http_status, self._lane, event_id)
 
     def abort(self, error: BaseException | None = None) -> list[Event]:
@@ -188,14 +188,18 @@ class Parser:
             actions.mark_answered(action_id)
 
     def _read_message(self, event: str, data: str, event_id: str) -> list[Event]:
-        """One that fits on a line goes by way of its frame, so that the lane can take it."""
-        frame = f"data: {data}\n\n" if event == "message" else f"event: {event}\ndata: {data}\n\n"
-        if event_id:
-            frame = f"id: {event_id}\n{frame}"
-        fields = event + data + event_id if 4 * len(frame) < self._connection.allowance else "\n"
+        """Where it can, a message goes by way of its frame, so that the lane can take it."""
+        connection, fields = self._connection, event + data + event_id
         if event and "\n" not in fields and "\r" not in fields and "\0" not in fields:
-            return self.feed(frame.encode("utf-8", "backslashreplace"))
-        return self._connection.read_message(event, data, event_id)
+            frame = f"data: {data}\n\n"
+            if event != "message":
+                frame = f"event: {event}\n{frame}"
+            if event_id:
+                frame = f"id: {event_id}\n{frame}"
+            encoded = frame.encode("utf-8", "backslashreplace")
+            if len(encoded) <= connection.allowance:
+                return self.feed(encoded)
+        return connection.read_message(event, data, event_id)
 
 
 def parse(

@@ -60,7 +60,7 @@ class TurnBuilder(Reconciler):
             return
         state = self._state
         if state.actions is not None:
-            self.events += map(ActionResolved, state.actions.settle_unrepeated())
+            self.events += map(ActionResolved, state.actions.resolve_unrepeated())
         self._apply_corrections()
         normal, calls = status in _NORMAL_ENDINGS, state.by_kind.get(ToolCall, ())
         if normal and calls:
@@ -84,25 +84,24 @@ class TurnBuilder(Reconciler):
         """Ask the client for an answer. Repeating the latest pending request does nothing."""
         if not self._proceed():
             return
-        ledger = self._state.actions = self._state.actions or ActionLedger()
-        if ledger.is_repeat(action):
-            return
-        if len(ledger.seen) >= self.limits.max_parts:
+        ledger = self._state.actions = self._state.actions or ActionLedger(self._state.id)
+        if len(ledger.seen) >= self.limits.max_parts and not ledger.knows(action):
             raise LimitExceeded(f"more actions than max_parts ({self.limits.max_parts})")
-        ledger.add(action)
-        self.events.append(ActionRequired(action))
+        if ledger.note(action):
+            self.events += map(ActionResolved, ledger.resolve_unrepeated())
+            self.events.append(ActionRequired(action))
 
     def resolve(self, action_id: str | None) -> None:
         """Report that the server no longer waits for the action with this id, if there is one."""
         ledger = self._state.actions
         if ledger is not None and action_id is not None and self._proceed():
-            self.events += map(ActionResolved, ledger.settle(action_id))
+            self.events += map(ActionResolved, ledger.resolve(action_id))
 
     def resolve_all(self) -> None:
         """Report that the server waits for no action."""
         ledger = self._state.actions
         if ledger is not None and not self.done:
-            self.events += map(ActionResolved, ledger.settle_all())
+            self.events += map(ActionResolved, ledger.resolve_all())
 
     # Progress
 

@@ -123,6 +123,11 @@ class Draft:
         self._change({})
         return len(self._citations)
 
+    def _share(self, equal: Part) -> None:
+        """Hold an equal value in place of a second copy."""
+        self._fields, self._text = vars(equal).copy(), streamed_text(equal)
+        self._part = equal
+
     def _set_text(self, text: str) -> None:
         """Replace all the text."""
         self._text, self._pending_surrogate, self._correction = text, "", None

@@ -67,8 +67,8 @@ class Lifecycle:
 
     __slots__ = (
         "_advice", "_as_sent", "_empty_call", "_first_unknown", "_is_retry", "_newest",
-        "_next_index", "_reports", "_restated", "_state", "_strict", "_unreported",
-        "done", "events", "limits", "started", "turn",
+        "_next_index", "_reports", "_restated", "_retracted_size", "_retractions", "_state",
+        "_strict", "_unreported", "done", "events", "limits", "started", "turn",
     )  # fmt: skip
 
     def __init__(
@@ -87,7 +87,7 @@ class Lifecycle:
         """The originals of the current payload's strings that held half a surrogate pair."""
         self._strict = strict
         self._advice = advice_if_interrupted
-        self._next_index = self._restated = 0
+        self._next_index = self._restated = self._retractions = self._retracted_size = 0
         self._first_unknown: Unknown | None = None  # Before the start: a sign of another dialect.
         self._newest: Draft | None = None
         self._reports: dict[int, int] = {}  # How many of each were passed on, by fingerprint.
@@ -111,6 +111,8 @@ class Lifecycle:
             self.started, self._first_unknown = True, None
             state = self._state
             state.status = TurnStatus.STREAMING
+            if state.actions is not None:  # They come from an earlier connection.
+                state.actions.begin_replay(state.id)
             if not self._is_retry:
                 self.events.append(
                     TurnStarted(state.id, state.model, state.conversation_id, state.request_id)
@@ -270,7 +272,9 @@ class Lifecycle:
         self._restate(
             sum([len(draft.text) + 100 for draft in self.drafts(Text) if draft not in void])
         )
+        self._retractions += 1
         for draft in reversed(void):
+            self._retracted_size += len(draft.text)
             self._state.remove(draft)
             draft.is_open = draft._stands = False
             if draft is self._empty_call:

@@ -6,6 +6,7 @@ follows as deltas.
 
 from collections.abc import Container
 from dataclasses import replace
+from functools import cached_property
 from itertools import zip_longest
 from operator import attrgetter
 
@@ -34,8 +35,9 @@ from ._lifecycle import Lifecycle
 from ._state import TurnState
 
 _Report = StatusChanged | StepsUpdated | Unknown
-_Unhindered = Heartbeat | ActionResolved | _Report  # No sign that a replay differs.
+_NoSignOfDifference = Heartbeat | ActionResolved | _Report
 _PartEvent = PartStarted | PartUpdated | PartEnded | Delta | Retracted
+_ToldByTakingOver = _PartEvent | TurnStarted | UsageUpdated | TurnEnded | TurnFailed
 _correction_of = attrgetter("_correction")
 _IDENTITY = ("id", "kind", "type", "from_specialist", "to_specialist")
 
@@ -103,7 +105,7 @@ class Reconciler(Lifecycle):
         self.retract(self.drafts(), "replaced")
         state = self._state
         if state.actions is not None:
-            self.events += map(ActionResolved, state.actions.settle_all())
+            self.events += map(ActionResolved, state.actions.resolve_all())
         had_usage, deviations = state.usage is not None, state.deviations
         vars(state).clear()
         TurnState.__init__(state)
@@ -114,31 +116,44 @@ class Reconciler(Lifecycle):
         self.started, self._is_retry = False, True
 
 
+class _Repetition:
+    """How much of one shown part a replay has told again."""
+
+    __slots__ = ("has_ended", "length", "old", "updates")
+
+    def __init__(self, old: Draft) -> None:
+        self.old = old
+        self.length = self.updates = 0
+        self.has_ended = False
+
+    @property
+    def is_whole(self) -> bool:
+        old = self.old
+        has_all_events = self.updates >= old._updates and (self.has_ended or old.is_open)
+        return has_all_events and self.length == len(old.text)
+
+
 class Replay:
     """Follows a new builder that tells the turn from its start, while the old one is still shown.
 
     What the new one repeats gives no event. When it has repeated everything, or at its first
-    difference, it takes over: its parts get the indexes that the caller knows.
+    difference, it takes over: its parts get the indexes that the caller knows. Its events only
+    tell when that moment has come. What to report then follows from the two sets of parts.
     """
-
-    __slots__ = ("_drafts", "_lengths", "_new", "_owed", "_owed_reports", "_updates", "shown")
 
     def __init__(self, shown: Reconciler, new: Reconciler) -> None:
         self.shown, self._new = shown, new
-        self._drafts = shown.drafts()
-        self._lengths: list[int] = []  # How much of each part's text has been repeated.
-        self._updates = [0] * len(self._drafts)
-        self._owed_reports = dict(shown._reports)
-        # A count of all that is yet to be repeated: events and characters.
-        self._owed = 1 + sum(self._owed_reports.values())
-        for draft in self._drafts:
-            self._owed += 1 + len(draft.text) + draft._updates + (not draft.is_open)
-        if ledger := shown._state.actions:
-            ledger.begin_replay()
-            new._state.actions = ledger
+        self._drafts = shown._state.drafts
+        self._repetitions: dict[int, _Repetition] = {}  # By the new builder's indexes.
+        self._unfinished: set[int] = set()
+        self._repeated_reports: dict[int, int] = {}
+        # Up to the stream's last retraction, it tells text that is no longer there to compare.
+        self._is_comparable = not shown._retractions
+        self._uncompared_size = 0
+        new._state.actions = shown._state.actions
 
     def follow(self) -> Reconciler | None:
-        """Move the news among the new builder's events to the shown one's.
+        """Move what is new among the new builder's events to the shown one's.
 
         Once the replay is over, return the builder that goes on, which then has those events.
         """
@@ -146,67 +161,105 @@ class Replay:
         events, new.events = new.events, []
         error = new._state.error
         for position, event in enumerate(events):
-            if isinstance(event, _Unhindered):
+            if isinstance(event, _NoSignOfDifference):
                 self._pass_on(event)
             elif error and isinstance(event, TurnFailed) and not self.has_repeated_all_parts():
                 shown.fail(error)  # What was read before a failure is kept.
                 return shown
-            elif not (self._is_repeat(event) or (error and isinstance(event, PartEnded))):
+            elif not (self._withhold(event) or (error and isinstance(event, PartEnded))):
                 return self._take_over(events[position:])
-        ledger = new._state.actions
-        if self._owed or (ledger and ledger.unrepeated) or new._state.usage != shown._state.usage:
-            return None
-        return self._take_over([])
-
-    def _pass_on(self, event: Event) -> None:
-        if not isinstance(event, _Report):
-            self.shown.events.append(event)
-        elif self._owed_reports.get(key := _fingerprint(event)):
-            self._owed_reports[key] -= 1
-            self._owed -= 1
-        else:
-            self.shown._report(event)
-            state = self.shown._state
-            if isinstance(event, StepsUpdated):
-                state.steps = event.steps
-            state.tools_requested = self._new._state.tools_requested or state.tools_requested
-
-    def _is_repeat(self, event: Event) -> bool:
-        drafts, lengths = self._drafts, self._lengths
-        if isinstance(event, Delta):
-            is_repeat = drafts[event.index].text.startswith(event.text, lengths[event.index])
-            lengths[event.index] += len(event.text)
-            self._owed -= len(event.text)
-            return is_repeat
-        if isinstance(event, UsageUpdated):
-            return True  # The turn gets the new usage as a whole, with the taking over.
-        self._owed -= 1
-        if isinstance(event, TurnStarted):
-            return self.shown.started
-        if not isinstance(event, PartStarted | PartUpdated | PartEnded):
-            return False
-        if event.index == len(drafts):
-            return False
-        old = drafts[event.index]
-        if isinstance(event, PartStarted):
-            lengths.append(0)
-            return _may_be_same(old._first, event.part)
-        if isinstance(event, PartUpdated):
-            self._updates[event.index] += 1
-            was_shown = self._updates[event.index] <= old._updates
-        elif lengths[event.index] == len(old.text) and _may_be_same(old.part, event.part):
-            was_shown = not old.is_open
-        else:
-            return False
-        # Such news can wait for the taking over, if the parts after this one may yet be repeated.
-        self._owed += not was_shown
-        return was_shown or len(lengths) < len(drafts)
+        if not self._is_comparable and new._retractions >= shown._retractions:
+            self._is_comparable = True
+            if not all(map(self._withhold_whole, new._state.drafts)):
+                return self._take_over([])
+        return self._take_over([]) if self._has_caught_up() else None
 
     def has_repeated_all_parts(self) -> bool:
-        return self._new.started and self._count_agreeing(self._new.drafts()) == len(self._drafts)
+        return self._new.started and self._count_agreeing() == len(self._drafts)
 
-    def _count_agreeing(self, drafts: list[Draft]) -> int:
-        agreements = [*map(_continues, self._drafts, drafts), False]
+    @cached_property
+    def _shown_size(self) -> int:
+        return self.shown._retracted_size + sum([len(draft.text) for draft in self._drafts])
+
+    def _has_caught_up(self) -> bool:
+        if self._unfinished or len(self._repetitions) < len(self._drafts):
+            return False
+        shown, new = self.shown, self._new
+        ledger = new._state.actions
+        return (
+            self._is_comparable
+            and new.started
+            and new._state.usage == shown._state.usage
+            and self._repeated_reports == shown._reports
+            and not (ledger and ledger.unrepeated)
+        )
+
+    def _pass_on(self, event: Event) -> None:
+        shown, repeated = self.shown, self._repeated_reports
+        if not isinstance(event, _Report):
+            shown.events.append(event)
+            return
+        key = _fingerprint(event)
+        repeated[key] = repeated.get(key, 0) + 1
+        if repeated[key] > shown._reports.get(key, 0):
+            shown._report(event)
+            if isinstance(event, StepsUpdated):
+                shown._state.steps = event.steps
+            if requested := self._new._state.tools_requested:
+                shown._state.tools_requested = requested
+
+    def _withhold(self, event: Event | Delta) -> bool:
+        """Count an event as repeated. Return False instead if it shows a difference."""
+        if not isinstance(event, _PartEvent):
+            # The turn gets the new usage as a whole, with the taking over.
+            is_repeated_start = isinstance(event, TurnStarted) and self.shown.started
+            return is_repeated_start or isinstance(event, UsageUpdated)
+        if not self._is_comparable:
+            self._uncompared_size += len(event.text) if isinstance(event, Delta) else 0
+            return self._uncompared_size <= self._shown_size
+        repetitions = self._repetitions
+        if isinstance(event, Retracted):
+            return False
+        if isinstance(event, PartStarted):
+            if len(repetitions) == len(self._drafts):
+                return False
+            repetitions[event.index] = _Repetition(self._drafts[len(repetitions)])
+        repetition = repetitions[event.index]
+        can_wait = self._advance(repetition, event)
+        (self._unfinished.discard if repetition.is_whole else self._unfinished.add)(event.index)
+        return can_wait
+
+    def _advance(
+        self, repetition: _Repetition, event: PartStarted | PartUpdated | PartEnded | Delta
+    ) -> bool:
+        old = repetition.old
+        if isinstance(event, Delta):
+            repetition.length += len(event.text)
+            return old.text.startswith(event.text, repetition.length - len(event.text))
+        if isinstance(event, PartStarted):
+            return _may_be_same(old._first, event.part)
+        if isinstance(event, PartUpdated):
+            repetition.updates += 1
+            was_shown = repetition.updates <= old._updates
+        elif repetition.length == len(old.text) and _may_be_same(old.part, event.part):
+            repetition.has_ended, was_shown = True, not old.is_open
+            if was_shown and old.part == event.part and old.part.raw == event.part.raw:
+                old._share(event.part)
+        else:
+            return False
+        # What is new here can wait, as long as the parts after this one may yet be repeated.
+        return was_shown or len(self._repetitions) < len(self._drafts)
+
+    def _withhold_whole(self, draft: Draft) -> bool:
+        """`_withhold` all the events that a part of the new builder has had."""
+        events: list[Event | Delta] = [PartStarted(draft.index, draft._first)]
+        events += [Delta(draft.index, draft.text)]
+        events += [PartUpdated(draft.index, draft.part)] * draft._updates
+        events += [] if draft.is_open else [PartEnded(draft.index, draft.part)]
+        return all(map(self._withhold, events))
+
+    def _count_agreeing(self) -> int:
+        agreements = [*map(_continues, self._drafts, self._new._state.drafts), False]
         return agreements.index(False)
 
     def _take_over(self, rest: list[Event]) -> Reconciler:
@@ -215,32 +268,32 @@ class Replay:
         events, before, state = shown.events, shown._state, new._state
         if not shown.started:
             events += [event for event in rest if isinstance(event, TurnStarted)]
-        # After a retraction, what a replay tells first need not be what was shown last.
-        if state.actions and shown._next_index == len(before.drafts):
-            events += map(ActionResolved, state.actions.settle_unrepeated())
-        self._tell_parts()
+        count = self._count_agreeing()
+        # The answer goes on past the action. Another attempt, though, may yet come to it.
+        if state.actions and count == len(self._drafts):
+            events += map(ActionResolved, state.actions.resolve_unrepeated())
+        self._tell_parts(count)
         for event in rest:
-            if not isinstance(
-                event, _PartEvent | TurnStarted | UsageUpdated | TurnEnded | TurnFailed
-            ):
+            if not isinstance(event, _ToldByTakingOver):
                 self._pass_on(event)
         state.steps = state.steps or before.steps
         if state.steps != before.steps:
             events.append(StepsUpdated(state.steps))
-        if state.usage != before.usage and (usage := state.usage or Usage()) != before.usage:
-            events.append(UsageUpdated(usage))
-        state.usage = state.usage or (before.usage and Usage())
+        if state.usage is None and before.usage is not None:
+            state.usage = Usage()  # No event could say that there is none any more.
+        if state.usage is not None and state.usage != before.usage:
+            events.append(UsageUpdated(state.usage))
         if new.done:
-            ending = rest[-1]
-            events.append(
-                replace(ending, usage=state.usage) if isinstance(ending, TurnEnded) else ending
-            )
+            if isinstance(ending := rest[-1], TurnEnded):
+                ending.usage = state.usage
+            state.tools_requested = state.tools_requested or before.tools_requested
+            events.append(ending)
         new.events, new._next_index = events, shown._next_index
         return new
 
-    def _tell_parts(self) -> None:
-        shown, drafts = self.shown, self._new.drafts()
-        events, count = shown.events, self._count_agreeing(drafts)
+    def _tell_parts(self, count: int) -> None:
+        """The first `count` parts agree."""
+        shown, drafts, events = self.shown, self._new.drafts(), self.shown.events
         kept, void = self._drafts[:count], self._drafts[count:]
         if void:
             text = "".join([draft.text for draft in kept if draft.kind is Text])
@@ -255,7 +308,7 @@ class Replay:
                 events.append(STREAMED[draft.kind][1](draft.index, text))
             if old.is_open and not draft.is_open:
                 events.append(PartEnded(draft.index, draft.part))
-            elif _has_news(old, draft, shown._unreported or ()):
+            elif _has_changed(old, draft, shown._unreported or ()):
                 events.append(PartUpdated(draft.index, draft.part))
 
 
@@ -264,7 +317,8 @@ def _fingerprint(event: _Report) -> int:
     if isinstance(event, StepsUpdated):
         return hash(tuple([(s.key, s.label, s.status, len(s.tool_calls)) for s in event.steps]))
     if isinstance(event, StatusChanged):
-        return hash((event.code, event.message, event.tools, event.tool_name, event.call_id))
+        call = event.tools, event.tool_name, event.call_id, event.arguments
+        return hash((event.code, event.message, call, event.specialist_id, event.outcome))
     return hash(event.name)
 
 
@@ -285,7 +339,7 @@ def _continues(old: Draft, new: Draft) -> bool:
     return is_as_final and not new.is_open and len(new.text) == len(old.text)
 
 
-def _has_news(old: Draft, new: Draft, unreported: Container[Draft]) -> bool:
+def _has_changed(old: Draft, new: Draft, unreported: Container[Draft]) -> bool:
     if old.is_open:
         return old._stands and new._updates > old._updates
     return old in unreported or new.part != old.part

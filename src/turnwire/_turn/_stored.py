@@ -42,8 +42,5 @@ def _ledger(actions: list[Action], pending: list[Action]) -> ActionLedger:
             waiting.add(position)
     ledger = ActionLedger()
     for position, action in enumerate(actions):
-        if position in waiting:
-            ledger.add(action)
-        else:
-            ledger.seen.append(action)
+        ledger.restore(action, is_waiting=position in waiting)
     return ledger

@@ -123,7 +123,7 @@ class ChatReader(Reader):
 
     def _read_choice(self, choice: Fields) -> Draft | None:
         raw, events = choice.raw, self.builder.events
-        told = len(events)
+        event_count = len(events)
         if raw.get("delta") is not None:
             grown = self._read_delta(choice.object("delta", vital=True))
         else:  # A few servers send bare text in place of deltas.
@@ -133,7 +133,7 @@ class ChatReader(Reader):
                 self._known_choice = grown = None
             else:
                 self._known_choice = rest
-        if self._is_usage_last and len(events) > told:
+        if self._is_usage_last and len(events) > event_count:
             self._is_usage_last, grown = False, None
         # A later "stop" does not undo a limit.
         if raw.get("finish_reason") is not None and (reason := choice.string("finish_reason")):

@@ -6,7 +6,7 @@ from ._diagnosis import MAX_BODY_SIZE, before_document, diagnose, http_error, js
 from ._receiver import Receiver
 
 
-class Body:
+class BodyStart:
     """It may turn out to be an HTTP error's body, a JSON document, or something to diagnose."""
 
     __slots__ = ("_bytes", "_receiver", "error_status", "is_document")
@@ -41,8 +41,8 @@ class Body:
         text = str(memoryview(self._bytes)[start.end() if start else 0 :], "utf-8", "replace")
         try:
             receiver.read_document(text)
-        except TruncatedStream as cut:
-            receiver.cut = cut
+        except TruncatedStream as truncation:
+            receiver.truncation = truncation.message
         except MalformedStream:
             # An error can have a closing marker after it.
             if receiver.builder.started or not (error := json_error(text, receiver.reader)):
@@ -52,8 +52,8 @@ class Body:
     def explain_end(self, *, may_be_cut: bool) -> TurnError:
         """Why the body ended before the turn started."""
         receiver = self._receiver
-        if receiver.cut and self.is_document:
-            return receiver.cut
+        if receiver.truncation and self.is_document:
+            return TruncatedStream(receiver.truncation)
         error = diagnose(bytes(self._bytes), receiver.reader, may_be_cut=may_be_cut)
         if isinstance(error, TruncatedStream) and receiver.turn.status is not TurnStatus.PENDING:
             return TruncatedStream("the stream stopped, and the next brought no event")
