@@ -7,36 +7,9 @@ import pytest
 
 import turnwire as tw
 from tests.helpers import DIALECTS, DONE, deltas, frame, run, typed
+from tests.parser.lane import START, raw_delta, reader_calls
 from turnwire import testing
 from turnwire.dialects import NiuCore, OpenAIChat, OpenAIResponses
-
-START = frame("message.start", {})
-
-
-def reader_calls(dialect, chunks, **options):
-    """How many messages take the general path, and the turn."""
-    calls = []
-
-    class Counting(type(dialect)):
-        def reader(self, builder):
-            reader = super().reader(builder)
-
-            class Counter(type(reader)):
-                __slots__ = ()
-
-                def read(self, event, data):
-                    calls.append(event)
-                    return super().read(event, data)
-
-            reader.__class__ = Counter
-            return reader
-
-    _, turn = testing.read(Counting(), chunks, **options)
-    return len(calls), turn
-
-
-def raw_delta(text, more=b""):
-    return b'event: message.delta\ndata: {"text":"%b"%b}\n\n' % (text, more)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)

@@ -143,11 +143,14 @@ class Connection:
     def note_lane_frame(self) -> None:
         """Move the cursor to the last frame that took the lane, which only kept that frame."""
         frame, self.lane_frame = self.lane_frame, b""
-        if b"id:" in frame:
+        if not frame or self._learner is None:
+            return
+        if self._learner.has_ids:
             interpreter = Interpreter(self._event_id)
             interpreter.read(frame.replace(b"\r", b""))
-            self._receiver.keeper.event_id = self._event_id = interpreter.last_event_id
-        if b'"sequence_number"' in frame:
+            self._event_id = interpreter.last_event_id
+        self._receiver.keeper.event_id = self._event_id
+        if self._learner.has_numbers:
             self._receiver.keeper.note_lane_frames(frame)
 
     def _read_plain_frame(self, frame: bytes) -> bool:

@@ -10,6 +10,7 @@ _BACKSLASH = ord("\\")
 _simple_frame = re.compile(
     rb"(?:event:.*\n)?(?:id:(.*)\n(?:event:.*\n)?)?data:(.*)\n(?:id:(.*)\n)?\n"
 ).fullmatch
+_number_keys = re.compile(rb'"sequence_number"\s*:').finditer
 
 
 def cut(
@@ -54,6 +55,15 @@ def cut(
     layout.append(frame[position:])
     # An escape could disguise a key, or make a quote inside a string look like the start of one.
     return None if _BACKSLASH in frame and _BACKSLASH in b"".join(layout[::2]) else layout
+
+
+def is_numbered(frame: bytes) -> bool:
+    """Whether a frame that can be cut has a `sequence_number` for the cursor."""
+    if b'"sequence_number"' in frame and (lines := _simple_frame(frame)):
+        for key in _number_keys(frame, *lines.span(2)):
+            if _is_top_level(frame, lines.start(2), key.start()):
+                return True
+    return False
 
 
 @lru_cache(maxsize=64)

@@ -3,7 +3,8 @@
 from ..._model._events import Delta, Event, PartStarted
 from ..._turn._draft import Draft
 from ...seam import Lane, Repeat
-from ._cut import cut, member_finder
+from ._cut import cut, is_numbered, member_finder
+from ._shape import ANY_ID
 from ._template import Template
 
 MAX_FRAME_SIZE = 4096
@@ -19,12 +20,23 @@ FREE_COMPILATIONS = 8
 class Learner:
     """Makes one stream's templates. It backs off while they go unused, or keep being new."""
 
-    __slots__ = ("_compilations", "_failures", "_lane", "_last", "_skip", "_taken")
+    __slots__ = (
+        "_compilations",
+        "_failures",
+        "_lane",
+        "_last",
+        "_skip",
+        "_taken",
+        "has_ids",
+        "has_numbers",
+    )
 
     def __init__(self, lane: Lane) -> None:
         self._lane = lane
         self._last: Template | None = None
         self._failures = self._skip = self._compilations = self._taken = 0
+        self.has_ids = self.has_numbers = False
+        """What the frames of all the templates give the cursor."""
 
     def learn(
         self,
@@ -56,6 +68,9 @@ class Learner:
         layout = cut(frame, earlier, delta.text, copies, members, lane.padded)
         if layout is None:
             return older
+        # The cursor is read from the lane's last frame alone, so that must hold all of it.
+        if (marks := (ANY_ID in layout, is_numbered(frame))) != (self.has_ids, self.has_numbers):
+            (self.has_ids, self.has_numbers), older = marks, None
         if older is not None:
             _shorten(older)
         self._last = Template(layout, draft, older, crlf)

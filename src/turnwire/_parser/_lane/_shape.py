@@ -17,7 +17,7 @@ TEXT = rb'(?P<text>%b++|%b*+(?:%b%b*+){1,1000})"' % (PLAIN, PLAIN, _ESCAPE, PLAI
 SAME_TEXT = rb'(?P=text)"'
 ANY_STRING = PLAIN + rb"*+"
 ANY_INTEGER = rb"[1-9][0-9]{0,17}+"
-ANY_ID = rb"[^\r\n]*+"
+ANY_ID = rb"[^\r\n\0]*+"  # An id with a NUL is void, and only the last frame's id is read.
 PADDED_BRACE = rb" *+\} *+"
 
 # Swallows everything from the first misfit on, so that no match can begin in mid-frame.

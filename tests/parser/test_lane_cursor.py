@@ -1,0 +1,53 @@
+"""The lane keeps only its last frame, and the cursor is still that of the general path."""
+
+import pytest
+
+from tests.helpers import frame
+from tests.parser.lane import START, agreed, raw_delta
+from turnwire import Cursor
+from turnwire.dialects import NiuCore, OpenAIResponses
+
+A = raw_delta(b"a")
+
+
+def with_id(event_id, text=b"a"):
+    return b"id: %b\n%b" % (event_id, raw_delta(text))
+
+
+def numbered(text="a", **more):
+    return frame(None, {"type": "response.output_text.delta", "delta": text, **more})
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [with_id(b"1"), with_id(b"2"), with_id(b"3")],
+        [with_id(b"1"), with_id(b"3"), with_id(b"\0")],
+        [with_id(b"1"), A, with_id(b"3"), A],
+        [A, with_id(b"1"), with_id(b"3"), A],
+        [A, A, b"id: 3\n\n", A],
+        [with_id(b"1"), with_id(b"3"), b": note\n\n"],
+        [with_id(b"1"), with_id(b"3"), frame("ping", {})],
+        [with_id(b"1"), with_id(b"3"), frame("message.completed", {"content": "aa"})],
+        [with_id(b"1"), *[with_id(b"2")] * 100, with_id(b"3")],
+    ],
+    ids=range(9),
+)
+def test_the_last_id_stays(frames):
+    assert agreed(NiuCore(), START, *frames).cursor == Cursor("3")
+
+
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [numbered(sequence_number=n) for n in (1, 2, 3, 9)],
+        [numbered(sequence_number=2), numbered(), numbered(sequence_number=9), numbered()],
+        [numbered(sequence_number=9), numbered(), numbered("sequence_number")],
+        [numbered(sequence_number=9), *[numbered(x={"sequence_number": 1})] * 3],
+        [numbered(sequence_number=9), *[numbered(x="sequence_number")] * 3],
+    ],
+    ids=range(5),
+)
+def test_the_last_sequence_number_stays(frames):
+    parser = agreed(OpenAIResponses(), numbered(sequence_number=0), *frames)
+    assert parser.cursor == Cursor(None, 9)
