@@ -119,8 +119,8 @@ def _extend(total: _Object, key: str, value: Any, as_sent: AsSent) -> bool:
             known = total[key] = _Pieces()
         known.append(as_sent[id(value)][0] if id(value) in as_sent else value)
         has_changed = True
-    else:
-        total[key], has_changed = value, known != value
+    elif known != value:
+        total[key], has_changed = value, True
     return has_changed
 
 

@@ -23,7 +23,7 @@ class Envelope:
         """Say whether it held nothing new."""
         builder, raw = self._builder, chunk.raw
         if raw | self._mask == self._known:
-            self._is_id_steady = self._is_id_steady or bool(raw.get("id"))
+            self._is_id_steady |= bool(chunk.identifier("id"))
             return True
         if is_new := self._fields.revise_all(raw, but=_NOT_REVISED):
             provider = raw.get("provider") and chunk.lenient().string("provider")

@@ -74,6 +74,7 @@ class ChatReader(Reader):
         grown, is_followed = None, not choices
         for choice in choices:
             if (choice.integer("index") or 0) == self._index:
+                is_plain &= not is_followed  # Else an earlier entry may have done more.
                 grown, is_followed = self._read_choice(choice), True
             else:
                 self._has_other_choices = True
@@ -170,6 +171,7 @@ class ChatReader(Reader):
         content = fields.get("content")
         if type(content) is list:
             grown = self._read_content_list(delta.objects("content", vital=True))
+            is_plain = is_plain and (not content or grown is not None)
         elif type(content) in (int, float):  # A gateway has parsed a token of digits as JSON.
             builder.deviate("content is a number instead of a string")
             builder.write(Text, delta.as_text("content") or "")
@@ -185,7 +187,7 @@ class ChatReader(Reader):
             elif key == "tool_calls":
                 for piece in delta.objects(key, vital=True):
                     grown = completion.calls.read(piece)
-                is_plain = is_plain and (not value or len(value) == 1)
+                is_plain = is_plain and (not value or (len(value) == 1 and grown is not None))
             elif key == "function_call":
                 if not fields.get("tool_calls"):  # Else it mirrors the first of those.
                     grown = completion.calls.read_legacy(delta.object(key, vital=True)) or grown

@@ -94,12 +94,12 @@ class Thoughts:
             if draft is not None and not is_plain:
                 self._mirrored = draft, len(draft.text) - len(text)
             return draft, is_plain
-        if details:
+        if details != []:
             self._stop_mirroring()
         draft = self.add(pieces)
-        has_kept_more = self._kept.extend("reasoning_details", details)
-        self._detail = detail if details else self._detail
-        return draft, not has_kept_more and (draft is not None or not pieces)
+        has_changed = self._kept.extend("reasoning_details", details) or details != []
+        self._detail = detail or self._detail
+        return draft, not has_changed and (draft is not None or not pieces)
 
     def _stop_mirroring(self) -> None:
         self.update_details()
