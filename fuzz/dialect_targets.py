@@ -1,7 +1,5 @@
 """The parser, in every dialect. `check_guarantees` holds the invariants that these share."""
 
-import re
-
 from turnwire import TurnStatus, testing
 from turnwire.dialects import OpenAIChat
 
@@ -16,36 +14,6 @@ _TOKENS = [
     *[b'"candidates":', b'"parts":', b'"finishReason":', b'"functionCall":'],
 ]
 _SUCCESSES = (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
-
-# Changes to one frame's bytes that a lane might take for a repeat of its neighbours.
-_STRING = rb'(?:[^"\\]|\\.)*'
-_TEXT_MEMBER = rb'("(?:text|delta|content|thinking|reasoning_content|partial_json|arguments)": ?")'
-_LOOKALIKES = [
-    *[(_TEXT_MEMBER, rb"\1" + text) for text in (b"\xff", b"\xe2\x82", b"\t", b"\r", b"\n", b'"')],
-    *[(_TEXT_MEMBER, rb"\1\\" + escape) for escape in (b"x", b"ud83d", b"uDE80", b"u12", b"u0041")],
-    (_TEXT_MEMBER + _STRING, rb"\1"),
-    (_TEXT_MEMBER + b"(" + _STRING + b'")', rb"\1\2,\1\2"),
-    (_TEXT_MEMBER + b"(" + _STRING + b'")', rb'\1\2,\1w"'),
-    (_TEXT_MEMBER + b"(" + _STRING + b'")', rb'"x":{\1\2},\1w"'),
-    (
-        rb'"(t|d|c)(ext|elta|ontent)"(: ?"' + _STRING + b'")',
-        rb'"x":{"\1\2"\3},"\\u0074ext":"w","\\u0064elta":"w"',
-    ),
-    (rb'(index": ?)\d', rb"\g<1>1"),
-    (rb'(id": ?"[a-z]+.)\w', rb"\1z"),
-    (rb'((?:sequence_number|created)": ?)', rb"\g<1>0"),
-    (rb'(obfuscation": ?")', rb"\1\\"),
-    (rb'("obfuscation": ?"\w*")', rb'"x":{\1}'),
-    (rb'(replace": ?)false', rb"\1true"),
-    (rb"^data:", b"id: 7\ndata:"),
-    (rb"^data:", b": note\ndata:"),
-    (rb"^data: ", b"data:"),
-    (rb"\}(\r?\n)", rb"} \1"),
-    (rb"\n\Z", b"\nid: 7\n\n"),
-    (rb"\n\Z", b"id: 7\n\n"),
-    (rb"\n\Z", b"\n\n"),
-    (rb"\r?\n", b"\r"),
-]
 
 
 def arbitrary(data: bytes) -> None:
@@ -88,17 +56,3 @@ def cut(data: bytes) -> None:
         else:
             assert type(turn.error).__name__ == "TruncatedStream", turn.error
             assert not turn.tool_calls and answer.startswith(turn.text.rstrip("\ufffd"))
-
-
-def lane(data: bytes) -> None:
-    """With the repeat lane on and off, the events and the turn are identical."""
-    choose = Choices(data)
-    dialect, settings = choose.pick(DIALECTS), options(choose)
-    frames = testing.rechunk(valid_stream(choose, dialect, most=30)[0])
-    for _ in range(choose.below(4)):
-        pattern, replacement = choose.pick(_LOOKALIKES)
-        start = choose.below(len(frames))
-        # A whole run of changed frames, so that the lane can learn from one of them.
-        for at in range(start, min(start + choose.pick([1, 1, 3, 40]), len(frames))):
-            frames[at] = re.sub(pattern, replacement, frames[at], flags=re.MULTILINE)
-    testing.check_guarantees(dialect, b"".join(frames), seed=choose.below(64), **settings)

@@ -3,7 +3,14 @@
 import random
 from collections.abc import Callable, Iterator
 
-from . import dialect_targets, preview_target, reconnect_target, sse_targets, writer_target
+from . import (
+    dialect_targets,
+    lane_target,
+    preview_target,
+    reconnect_target,
+    sse_targets,
+    writer_target,
+)
 
 TARGETS: dict[str, Callable[[bytes], None]] = {
     "decode": sse_targets.decode,
@@ -11,7 +18,7 @@ TARGETS: dict[str, Callable[[bytes], None]] = {
     "arbitrary": dialect_targets.arbitrary,
     "damaged": dialect_targets.damaged,
     "cut": dialect_targets.cut,
-    "lane": dialect_targets.lane,
+    "lane": lane_target.lane,
     "reconnect": reconnect_target.reconnect,
     "preview": preview_target.preview,
     "relay": writer_target.relay,

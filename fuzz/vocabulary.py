@@ -5,7 +5,7 @@ from typing import Any
 Frame = tuple[str, Any]
 
 
-def _typed(name: str, /, **fields: Any) -> Frame:
+def typed(name: str, /, **fields: Any) -> Frame:
     return name, {"type": name, **fields}
 
 
@@ -13,18 +13,18 @@ def _items(*items: dict[str, Any]) -> list[Frame]:
     """Each item as added, as done, and in a final output."""
     frames = []
     for item in items:
-        frames.append(_typed("response.output_item.added", item=item, output_index=1))
-        frames.append(_typed("response.output_item.done", item=item))
-        frames.append(_typed("response.completed", response={"output": [item, items[0]]}))
+        frames.append(typed("response.output_item.added", item=item, output_index=1))
+        frames.append(typed("response.output_item.done", item=item))
+        frames.append(typed("response.completed", response={"output": [item, items[0]]}))
     return frames
 
 
 def _block(**block: Any) -> Frame:
-    return _typed("content_block_start", index=1, content_block=block)
+    return typed("content_block_start", index=1, content_block=block)
 
 
 def _block_delta(**delta: Any) -> Frame:
-    return _typed("content_block_delta", index=1, delta=delta)
+    return typed("content_block_delta", index=1, delta=delta)
 
 
 def _chunk(choice: dict[str, Any] | None = None, **delta: Any) -> Frame:
@@ -65,16 +65,16 @@ _RESPONSES = [
         {"type": "handover", "from_specialist": "a", "to_specialist": "b", "reason": "r"},
         {"type": "oauth_required", "plugin_id": "p", "required_scopes": ["s"], "auth_url": "u"},
     ),
-    _typed("response.output_text.delta", delta="w"),
-    _typed("response.output_text.delta", delta="w", content_index=1, **_PLACE),
-    _typed("response.function_call_arguments.delta", delta='{"a":', **_PLACE),
-    _typed("response.function_call_arguments.done", arguments="{}", name="f", call_id="call_1"),
-    _typed("response.reasoning_summary_text.delta", delta="h"),
-    _typed("response.mcp_call.in_progress", **_PLACE),
-    _typed("response.mcp_call.failed", error="404", **_PLACE),
-    _typed("response.web_search_call.searching", call_id="i", query="q"),
-    _typed("response.web_search_call.completed", call_id="i", results_count=2),
-    _typed("response.completed", response={"output_text": "other", "status": "requires_action"}),
+    typed("response.output_text.delta", delta="w"),
+    typed("response.output_text.delta", delta="w", content_index=1, **_PLACE),
+    typed("response.function_call_arguments.delta", delta='{"a":', **_PLACE),
+    typed("response.function_call_arguments.done", arguments="{}", name="f", call_id="call_1"),
+    typed("response.reasoning_summary_text.delta", delta="h"),
+    typed("response.mcp_call.in_progress", **_PLACE),
+    typed("response.mcp_call.failed", error="404", **_PLACE),
+    typed("response.web_search_call.searching", call_id="i", query="q"),
+    typed("response.web_search_call.completed", call_id="i", results_count=2),
+    typed("response.completed", response={"output_text": "other", "status": "requires_action"}),
 ]
 
 VOCABULARY: dict[str, list[Frame]] = {
@@ -92,21 +92,21 @@ VOCABULARY: dict[str, list[Frame]] = {
     ],
     "Nodexa": [
         *_RESPONSES,
-        *[_typed("response.status", code="regenerating")] * 6,
-        _typed("response.status", code="tool_calling", metadata={"tools": ["m"], "callId": "x"}),
-        _typed("response.status", code="iteration_limit"),
+        *[typed("response.status", code="regenerating")] * 6,
+        typed("response.status", code="tool_calling", metadata={"tools": ["m"], "callId": "x"}),
+        typed("response.status", code="iteration_limit"),
     ],
     "OpenAIResponses": [
         *_RESPONSES,
-        _typed("response.output_text.annotation.added", annotation={"url": "u"}, **_PLACE),
-        _typed("response.output_text.done", text="word", **_PLACE),
-        _typed("response.content_part.done", part=_TEXT, **_PLACE),
-        _typed("response.refusal.delta", delta="n", **_PLACE),
-        _typed("response.refusal.done", refusal="no", **_PLACE),
-        _typed("response.custom_tool_call_input.delta", delta="sel", **_PLACE),
-        _typed("response.mcp_call_arguments.done", arguments="[]", **_PLACE),
-        _typed("response.code_interpreter_call_code.delta", delta="x", **_PLACE),
-        _typed("response.incomplete", response={"incomplete_details": {"reason": "max"}}),
+        typed("response.output_text.annotation.added", annotation={"url": "u"}, **_PLACE),
+        typed("response.output_text.done", text="word", **_PLACE),
+        typed("response.content_part.done", part=_TEXT, **_PLACE),
+        typed("response.refusal.delta", delta="n", **_PLACE),
+        typed("response.refusal.done", refusal="no", **_PLACE),
+        typed("response.custom_tool_call_input.delta", delta="sel", **_PLACE),
+        typed("response.mcp_call_arguments.done", arguments="[]", **_PLACE),
+        typed("response.code_interpreter_call_code.delta", delta="x", **_PLACE),
+        typed("response.incomplete", response={"incomplete_details": {"reason": "max"}}),
     ],
     "OpenAIChat": [
         _chunk(refusal="no"),
@@ -139,9 +139,9 @@ VOCABULARY: dict[str, list[Frame]] = {
         _block_delta(type="input_json_delta", partial_json="{"),
         _block_delta(type="citations_delta", citation={"url": "u"}),
         _block_delta(type="compaction_delta", content="c"),
-        _typed("content_block_stop", index=1),
-        _typed("content_block_stop", index=0, incomplete=True),
-        _typed("message_delta", delta={"stop_reason": "max_tokens"}, usage={"output_tokens": 2}),
+        typed("content_block_stop", index=1),
+        typed("content_block_stop", index=0, incomplete=True),
+        typed("message_delta", delta={"stop_reason": "max_tokens"}, usage={"output_tokens": 2}),
     ],
     "Gemini": [
         _parts({"text": "w", "thoughtSignature": "s"}),
