@@ -277,3 +277,8 @@ def test_a_deep_delta_is_read_on_a_deep_stack():
         return read(depth - 1) if depth else tw.parse(wire, OpenAIChat()).to_dict(raw=True)
 
     assert read(600)["raw"]["choices"][0]["message"]["vendor"] == deep
+
+
+def test_raw_has_the_half_of_a_surrogate_pair_that_ends_the_text():
+    turn = whole(chunk(content="a\ud83d"))
+    assert message_of(turn)["content"] == turn.text == "a\ufffd"

@@ -257,7 +257,8 @@ class ChatReader(Reader):
         message = self._completion.message()
         self._describe_parts(Fields(message))
         builder.end(self._status)
-        if not calls:  # Their ending can correct them.
+        # The ending can correct a call, and it turns half a surrogate pair into U+FFFD.
+        if not calls and not any(draft.text.endswith("\ufffd") for draft in builder.drafts()):
             self._completion.final_message = message
 
     def _describe_parts(self, message: Fields) -> None:
