@@ -51,3 +51,12 @@ def test_the_last_id_stays(frames):
 def test_the_last_sequence_number_stays(frames):
     parser = agreed(OpenAIResponses(), numbered(sequence_number=0), *frames)
     assert parser.cursor == Cursor(None, 9)
+
+
+def test_a_number_from_the_lane_does_not_outlast_a_retry_or_a_null():
+    def created(turn_id):
+        return frame(None, {"type": "response.created", "response": {"id": turn_id}})
+
+    run = [created("first"), *[numbered(sequence_number=n) for n in (1, 2, 3)]]
+    for last in (created("retry"), numbered(sequence_number=None)):
+        assert agreed(OpenAIResponses(), *run, last).cursor == Cursor()

@@ -8,6 +8,7 @@ from .._util._json import load_or
 from ..seam import Reader
 
 _data_lines = re.compile(rb"^data:(.*)", re.MULTILINE).findall
+_IN_LANE_FRAMES = object()  # Stands for the reader's number until it reads another.
 
 
 class _Uncounted(NamedTuple):
@@ -29,7 +30,7 @@ class CursorKeeper:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
         self.event_id = ""
-        self._lane_frames = b""  # They hold the number if the reader has seen none since.
+        self._lane_frames = b""
         self._uncounted: _Uncounted | None = None
         self.is_resuming = self._is_in_overlap = False
         """The first lasts until a resumed stream is past the cursor."""
@@ -41,7 +42,7 @@ class CursorKeeper:
 
     def note_lane_frames(self, frames: bytes) -> None:
         """The lane parses nothing, so its last number is only looked up if it is asked for."""
-        self._lane_frames, self.reader._sequence_number = frames, None
+        self._lane_frames, self.reader._sequence_number = frames, _IN_LANE_FRAMES
 
     def hold_back(self, event: str, data: str, cursor_before: Cursor) -> None:
         """Leave the message that was just read out of the cursor."""
@@ -78,7 +79,7 @@ class CursorKeeper:
 
     def _sequence_number(self) -> int | None:
         number = self.reader._sequence_number if hasattr(self, "reader") else self._last_number
-        if number is None and self._lane_frames:
+        if number is _IN_LANE_FRAMES:
             return _number_in(load_or(_data_lines(self._lane_frames)[-1].decode("latin-1"), None))
         return number if type(number) is int else None
 
