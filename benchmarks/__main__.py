@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from . import chart, interfaces, memory, other_ways_in, parity, scaling, speed, writing
+from . import breakdown, chart, interfaces, memory, other_ways_in, parity, scaling, speed, writing
 
 SUITES = ("speed", "interfaces", "writing", "scaling", "memory", "concurrency", "parity")
 
@@ -44,6 +44,8 @@ def main() -> None:
         table.print()
         if options.chart:
             options.chart.write_text(chart.draw(table.ratios))
+    if "speed" in suites and options.recordings:
+        breakdown.report(options.rounds, options.recordings)
     if "interfaces" in suites:
         interfaces.report(options.rounds, options.deltas)
         other_ways_in.report(options.rounds, options.deltas)
