@@ -120,7 +120,12 @@ def test_a_finish_reason_on_every_chunk():
 
 @pytest.mark.parametrize(
     "usage",
-    [chunk(top={"usage": {"x": 1}}), chunk(content="a", top={"x_groq": {"usage": {"x": 1}}})],
+    [
+        chunk(content="a", top={"usage": {"x": 1}}),
+        chunk({"usage": {"x": 1}}, content="a"),
+        chunk(content="a", top={"x_groq": {"usage": {"x": 1}}}),
+    ],
+    ids=range(3),
 )
 def test_text_after_usage_shows_that_the_usage_was_not_last(usage):
     said = chunk(content="a")
@@ -153,13 +158,11 @@ def test_a_second_carrier_that_is_behind():
     assert (turn.reasoning, turn.text) == ("abcde", "xxx")
 
 
-def test_a_second_carrier_beside_text():
-    frames = [
-        chunk(reasoning="abcd"),
-        chunk(content="x"),
-        *[chunk(reasoning_content="a", content="a")] * 3,
-    ]
-    assert read(*frames).reasoning == "abcdaa"
+@pytest.mark.parametrize("details", [None, []])
+def test_a_second_carrier_beside_text(details):
+    behind = chunk(reasoning_content="r", content="a", reasoning_details=details)
+    frames = [chunk(reasoning="rr"), chunk(content="x"), *[behind] * 3]
+    assert read(*frames).reasoning == "rrr"
 
 
 @pytest.mark.parametrize(
@@ -190,3 +193,64 @@ def test_reasoning_that_stops_being_doubled():
 def test_a_retry_after_a_run_is_noticed_by_its_id():
     retry = chunk(role="assistant", content="b", top={"id": "other"})
     assert read(*[chunk(role="assistant", content="a")] * 4, retry).text == "b"
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda x: chunk(reasoning_details=[{"index": 0, "format": x}], content="a", role=""),
+        lambda x: chunk(reasoning_details=[{"index": 0, "format": x}], content=[{"text": "a"}]),
+        lambda x: chunk(reasoning_details=[{"index": 0, "format": x}], tool_calls=[], refusal="a"),
+    ],
+    ids=range(3),
+)
+def test_a_later_field_that_is_plain_does_not_hide_a_change(make):
+    assert message_of(read(*map(make, "xxxxyx")))["reasoning_details"][0]["format"] == "x"
+
+
+def test_groq_s_object_does_not_hide_a_change():
+    assert (
+        read(*[chunk(content="a", top={"model": x, "x_groq": {}}) for x in "xxxxyx"]).model == "x"
+    )
+
+
+def test_a_signature_after_doubled_reasoning():
+    turn = read(*map(doubled, "abcd"), chunk(reasoning_details=[{"index": 0, "signature": "s"}]))
+    assert message_of(turn)["reasoning_details"] == [{"index": 0, "text": "abcd", "signature": "s"}]
+
+
+def test_a_summary_with_null_for_its_text():
+    entry = {"index": 0, "text": None}
+    turn = read(*[chunk(reasoning_details=[entry | {"summary": text}]) for text in "abcd"])
+    assert message_of(turn)["reasoning_details"] == [entry | {"summary": "abcd"}]
+
+
+def test_a_second_entry_of_details():
+    turn = read(*[chunk(reasoning_details=[{"index": 0, "text": text}, {}]) for text in "abcd"])
+    assert message_of(turn)["reasoning_details"] == [{"index": 0, "text": "abcd"}, *[{}] * 4]
+
+
+def test_details_that_come_to_differ_from_the_reasoning():
+    turn = read(
+        *map(doubled, "abcd"), chunk(reasoning="e", reasoning_details=[{"index": 0, "text": "E"}])
+    )
+    assert (turn.reasoning, message_of(turn)["reasoning_details"][0]["text"]) == ("abcde", "abcdE")
+
+
+def test_details_that_run_ahead_of_the_reasoning():
+    ahead = chunk(reasoning_details=[{"index": 0, "text": "e"}])
+    assert read(*map(doubled, "abcd"), ahead, chunk(reasoning="e")).reasoning == "abcde"
+
+
+def test_a_carrier_that_is_overtaken():
+    frames = [*[chunk(reasoning="a")] * 3, chunk(reasoning_content="aaab"), chunk(reasoning="b")]
+    assert read(*frames).reasoning == "aaab"
+
+
+def test_a_retry_is_noticed_where_some_chunks_have_no_id():
+    def said(text, **top):
+        return frame(None, {"choices": [{"delta": {"role": "assistant", "content": text}}], **top})
+
+    first, retry = said("a", id="first"), said("b", id="retry")
+    for frames in ([first, first, said("a"), first], [said("a"), first, first, first]):
+        assert agreed(OpenAIChat(), *frames, retry).turn.text == "b"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.helpers import frame
 from tests.parser.lane import START, agreed, raw_delta
-from turnwire import Cursor
+from turnwire import Cursor, Parser
 from turnwire.dialects import NiuCore, OpenAIResponses
 
 A = raw_delta(b"a")
@@ -26,12 +26,15 @@ def numbered(text="a", **more):
         [with_id(b"1"), A, with_id(b"3"), A],
         [A, with_id(b"1"), with_id(b"3"), A],
         [A, A, b"id: 3\n\n", A],
+        [with_id(b"1"), with_id(b"2"), b"id: 3\n\n", frame("ping", {})],
+        [with_id(n).replace(b"\n", b"\r\n") for n in (b"1", b"2", b"3")],
+        [with_id(b"1"), with_id(b"2"), with_id(b"3\r: note")],
         [with_id(b"1"), with_id(b"3"), b": note\n\n"],
         [with_id(b"1"), with_id(b"3"), frame("ping", {})],
         [with_id(b"1"), with_id(b"3"), frame("message.completed", {"content": "aa"})],
         [with_id(b"1"), *[with_id(b"2")] * 100, with_id(b"3")],
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_the_last_id_stays(frames):
     assert agreed(NiuCore(), START, *frames).cursor == Cursor("3")
@@ -60,3 +63,16 @@ def test_a_number_from_the_lane_does_not_outlast_a_retry_or_a_null():
     run = [created("first"), *[numbered(sequence_number=n) for n in (1, 2, 3)]]
     for last in (created("retry"), numbered(sequence_number=None)):
         assert agreed(OpenAIResponses(), *run, last).cursor == Cursor()
+
+
+def test_a_last_frame_with_no_blank_line_inherits_the_id_from_the_lane():
+    parser = Parser(NiuCore())
+    for each in [START, with_id(b"1"), with_id(b"2"), frame("ping", {})[:-1]]:
+        parser.feed(each)
+    parser.feed_eof()
+    assert parser.cursor == Cursor("2")
+
+
+def test_a_run_that_is_too_long_to_keep():
+    frames = [numbered(sequence_number=n) for n in range(1, 101)]
+    assert agreed(OpenAIResponses(), *frames).cursor == Cursor(None, 100)

@@ -52,16 +52,13 @@ def test_a_fixed_piece_of_the_same_length():
     assert agreed(OpenAIChat(), *CHAT_RUN, chat(model=b"n")).turn.model == "n"
 
 
-def test_an_ignored_number_that_is_no_integer():
-    frames = [chat(created=b"%d.5" % n) for n in range(1, 5)]
-    assert agreed(OpenAIChat(), *frames).turn.text == "aaaa"
+@pytest.mark.parametrize("after", [{}, {"y": {}}])
+def test_an_ignored_key_that_is_nested(after):
+    def said(**more):
+        return frame(None, {"choices": [{"delta": {"content": "a"}}], **more, **after})
 
-
-def test_an_ignored_key_nested_between_other_objects():
-    frames = [
-        frame(None, {"x": {"p": n}, "choices": [{"delta": {"content": "a"}}]}) for n in "abcd"
-    ]
-    assert agreed(OpenAIChat(), *frames).turn.raw["x"] == {"p": "d"}
+    frames = [said(x={"p": "a"}), said(), said(x={"p": "a"}), said(x={"p": "b"})]
+    assert agreed(OpenAIChat(), *frames).turn.raw["x"] == {"p": "b"}
 
 
 def test_half_a_surrogate_pair_waits_for_the_next_frame():
@@ -182,3 +179,19 @@ def test_a_message_that_fits_on_no_line(event, data, event_id):
         tw.TextDelta(0, "b")
     ]
     assert parser.cursor == tw.Cursor(event_id)
+
+
+def test_a_stray_error_line_ends_a_run():
+    turn = agreed(NiuCore(), START, A, A, b'{"error":{"message":"no"}}\n\n', A).turn
+    assert (turn.text, turn.error.message) == ("aa", "no")
+
+
+def test_a_comment_is_not_taken_for_a_message():
+    parser = agreed(OpenAIChat(), *CHAT_RUN)
+    comment = CHAT_RUN[0].decode().removeprefix("data: ").strip()
+    assert parser.feed_message(sse.Comment(comment)) == [tw.Heartbeat(comment=comment)]
+
+
+def test_a_message_does_not_join_a_frame_that_is_half_fed():
+    parser = agreed(NiuCore(), START, A, A, b"data: ")
+    assert parser.feed_payload({"text": "b"}, "message.delta") == [tw.TextDelta(0, "b")]

@@ -84,6 +84,10 @@ def test_a_promise_is_nothing_without_a_lane_that_names_the_key(lane):
     assert (count, turn.text) == (6, "abcdef")
 
 
+def test_a_key_is_not_read_as_a_pattern():
+    assert reader_calls(dialect_that(honest, Lane(text=["text", "("])), SAYINGS)[0] == 2
+
+
 def test_a_replacing_delta_is_not_repeated():
     frames = [raw_delta(text, b',"replace":true') for text in (b"a", b"b", b"c")]
     assert agreed(NiuCore(), START, *frames).turn.text == "c"
@@ -134,6 +138,42 @@ def test_a_delta_that_changes_how_items_are_found_drops_the_templates():
     frames = [delta("a", "one", 0), item("added", "two", None), delta("b", "two")]
     frames += [delta("a", None, 0), delta("b", "two", 0), delta("c", None, 0)]
     assert texts(OpenAIResponses(), *frames) == ["aa", "bbc"]
+
+
+def test_an_index_that_comes_to_mean_another_item_drops_the_templates():
+    frames = [item("added", "one", 0), item("added", "two", 1), delta("a", "one", 0)]
+    frames += [
+        delta("b", "two", 1),
+        delta("a", "one", 5),
+        delta("b", None, 5),
+        delta("c", "one", 5),
+    ]
+    assert texts(OpenAIResponses(), *frames) == ["aa", "bbc"]
+
+
+def arguments(text, item_id, index, **more):
+    return delta(text, item_id, index, "function_call_arguments", **more)
+
+
+def call(item_id, index):
+    return item("added", item_id, index, type="function_call", call_id="call", name="f")
+
+
+def test_an_id_counts_where_ids_are_stable():
+    frames = [call("one", 0), arguments("a", "call", 0), arguments("b", "two", 0)]
+    assert texts(Nodexa(), *frames) == ["a", "b"]
+
+
+def test_an_id_counts_where_calls_share_a_call_id():
+    deltas = [arguments(text, name, 0, call_id="call") for text, name in [("a", "z"), ("b", "two")]]
+    assert texts(OpenAIResponses(), call("one", 0), call("two", 1), *deltas) == ["a", "b"]
+
+
+def test_the_first_id_of_an_item_counts():
+    turn = agreed(
+        OpenAIResponses(), typed("response.in_progress"), delta("a", "", 0), delta("b", "m", 0)
+    ).turn
+    assert turn.raw["output"][0]["id"] == "m"
 
 
 def test_a_new_part_drops_the_templates():
@@ -190,3 +230,9 @@ def test_a_signature_beside_gemini_text_ends_that_text():
     signed = candidate({"text": "b"}, {"text": "", "thoughtSignature": "s"})
     turn = agreed(Gemini(), *[candidate()] * 3, signed, candidate()).turn
     assert [part.text for part in turn.parts] == ["aaab", "a"]
+
+
+def test_each_signed_gemini_text_is_a_part_of_its_own():
+    signed = candidate({"text": "a", "thoughtSignature": "s"})
+    turn = agreed(Gemini(), candidate({"text": ""}), signed, signed).turn
+    assert [part.text for part in turn.parts] == ["a", "a"]

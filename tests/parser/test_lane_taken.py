@@ -69,9 +69,12 @@ def test_reasoning_that_is_doubled_in_details(key):
         (lambda word, n: chunk(content=[{"type": "thinking", "thinking": word}]), 2),
         (lambda word, n: chunk(content=[{"type": "text", "text": word}]), 2),
         (lambda word, n: chunk(refusal=word), 2),
+        (lambda word, n: chunk(content=word, reasoning=None), 2),
+        (lambda word, n: chunk(content="", reasoning=word), 2),
+        (lambda word, n: piece(arguments=word), 2),
         (lambda word, n: chunk(function_call={"arguments": word}), 2),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_habits_of_chat_servers(make, expected):
     taken, turn = general(OpenAIChat(), *map(make, WORDS, range(60)))
@@ -216,3 +219,30 @@ def test_what_streams_share_holds_no_id_and_no_text():
             waiting += gc.get_referents(value)
     assert any(isinstance(value, re.Pattern) and b"(?P<text>" in value.pattern for value in found)
     assert not [*filter(is_secret, found)]
+
+
+def test_crlf_that_was_first_seen_in_a_large_read():
+    start, delta = (each.replace(b"\n", b"\r\n") for each in (START, raw_delta(b"a")))
+    assert reader_calls(NiuCore(), [start + delta, delta, delta])[0] == 2
+
+
+def test_frames_in_other_kinds_of_buffer():
+    delta = raw_delta(b"a")
+    count, turn = reader_calls(NiuCore(), [START, delta, bytearray(delta), memoryview(delta)])
+    assert (count, turn.text) == (2, "aaa")
+
+
+@pytest.mark.parametrize("more", [b" ", b',"":2'])
+def test_what_a_dialect_has_not_declared_is_no_hole(more):
+    first = raw_delta(b"a", more.replace(b"2", b"1").strip())
+    assert general(NiuCore(), START, first, first, raw_delta(b"a", more))[0] == 3
+
+
+def test_templates_that_keep_missing_are_dropped():
+    delta, unfit = raw_delta(b"a"), raw_delta(b"a", b',"x":"\\n"')
+    assert general(NiuCore(), START, delta, *[unfit] * 8, delta)[0] == 1 + 1 + 8 + 1
+
+
+def test_text_with_very_many_escapes_is_not_matched():
+    wire = START + raw_delta(b"a") + raw_delta(rb"\n" * 1000) + raw_delta(rb"\n" * 1001)
+    assert reader_calls(NiuCore(), wire)[0] == 3
