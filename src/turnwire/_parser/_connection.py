@@ -269,7 +269,7 @@ class Connection:
 
     def _read_rest(self) -> None:
         self.note_lane_frame()
-        self._has_ended, self.template, self.allowance = True, None, 0
+        self._has_ended, self.allowance = True, 0
         try:
             if self._body is not None and self._body.is_document:
                 self._body.read_document()

@@ -75,7 +75,7 @@ def member_finder(text: frozenset[str], ignore: frozenset[str], *more: str) -> r
 
     return re.compile(
         rb'"(?:(?:%b)"\s*:\s*"(?!")([^"\\]*+(?:\\.[^"\\]*+)*+)"'  # Text that is not empty,
-        rb'|(?:%b)"\s*:\s*(?:"(%b)"|(%b)(?=[ ,}])))'  # or an ignored string or integer.
+        rb'|(?:%b)"\s*:\s*(?:"(%b)"|(%b)))'  # or an ignored string or integer.
         % (any_of(text), any_of(ignore.union(more)), ANY_STRING, ANY_INTEGER)
     )
 

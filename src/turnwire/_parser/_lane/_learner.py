@@ -87,7 +87,7 @@ class Learner:
         if self._skip:
             self._skip -= 1
             return False
-        self._failures = min(self._failures + 1, 20)
+        self._failures += 1
         if self._failures >= MAX_TEMPLATES:
             self._skip = min(2 ** (self._failures - MAX_TEMPLATES), MAX_PATIENCE)
         return True

@@ -146,15 +146,12 @@ class Items(dict[str, _ItemsOfType]):
         at_index = of_type.get(key.output_index) if of_type else None
         return self._find(key) or at_index or self.create(key)
 
-    def is_found_by_index_alone(self, item: Item, key: ItemKey) -> bool:
+    def is_found_under_any_id(self, item: Item, key: ItemKey) -> bool:
         """Whether no other id in `key` would have led to another item. Copilot's ids all differ."""
-        if self._stable_ids or item.done or key.call_id or key.output_index is None:
+        rivals = self[key.type].in_order
+        if self._stable_ids or key.call_id or len(rivals) > _MAX_RIVALS:
             return False
-        of_type = self[key.type]
-        rivals = of_type.in_order[-_MAX_RIVALS - 1 :]
-        agreeing = [each for each in rivals if each.agrees_on_index(key)]
-        is_at_index = of_type.get(key.output_index) is item and item.has_other_id(key)
-        return is_at_index and agreeing == [item] and len(rivals) <= _MAX_RIVALS
+        return [each for each in rivals if each.agrees_on_index(key)] == [item]
 
     def create(self, key: ItemKey) -> Item:
         if key.type not in self:

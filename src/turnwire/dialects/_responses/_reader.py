@@ -208,7 +208,7 @@ class ResponsesReader(Reader):
         builder.append(draft, text)
         if items.revision != revision:
             return None
-        is_id_noise = item.key.id != key.id and items.is_found_by_index_alone(item, key)
+        is_id_noise = item.key.id != key.id and items.is_found_under_any_id(item, key)
         return Repeat(draft, 1, ("item_id",) if is_id_noise else ())
 
     def settle_reasoning(self, payload: Fields, piece: object, text: str) -> None:

@@ -139,19 +139,18 @@ class GeminiReader(Reader):
         content, grown = candidate.object("content", vital=True), None
         self._has_candidate, has_other_news = True, False
         if self._role is None and (role := content.string("role")):
-            self._role, has_other_news = role, True
+            self._role = role
             self.builder.describe(role=role)
-        parts = content.objects("parts", vital=True)
-        for part in parts:
+        for part in content.objects("parts", vital=True):
             grown = self._content.read(part)
         if "finishReason" in candidate.raw and (reason := candidate.identifier("finishReason")):
             self.builder.describe(finish_reason=reason)
             self._finish_reason, self._content.has_grown, has_other_news = reason, False, True
         elif self._finish_reason is not None and self._content.has_grown:
-            self._finish_reason, has_other_news = None, True
+            self._finish_reason = None
         if not _CANDIDATE_KEYS.issuperset(candidate.raw):
             has_other_news |= self._keep_fields(candidate)
-        return None if has_other_news or len(parts) != 1 else grown
+        return None if has_other_news else grown
 
     def _keep_fields(self, candidate: Fields) -> bool:
         """Keep the fields that only `raw` and citations show. Say whether any changed."""

@@ -56,7 +56,7 @@ class Calls:
             if not is_new_index and _repeats_whole_call(call, call_id, name, body):
                 return None
             call = None
-        is_plain = call is not None and (index is None or self._by_key.get(index) is call)
+        is_plain = index is None or self._by_key.get(index) is call
         if call is not None:
             is_plain &= not self._continue(call, piece, call_id, name)
         elif call_id or name or any(body.raw.values()):

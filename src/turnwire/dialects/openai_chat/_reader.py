@@ -135,7 +135,7 @@ class ChatReader(Reader):
             else:
                 self._known_choice = rest
         if self._is_usage_last and len(events) > event_count:
-            self._is_usage_last, grown = False, None
+            self._is_usage_last = False
         # A later "stop" does not undo a limit.
         if raw.get("finish_reason") is not None and (reason := choice.string("finish_reason")):
             if self._status is TurnStatus.COMPLETED:

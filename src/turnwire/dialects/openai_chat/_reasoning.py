@@ -58,9 +58,7 @@ class Thoughts:
             self._stop_mirroring()
         elif tuple(pieces) == self._level:
             return self._builder.write(Reasoning, next(iter(pieces.values())))
-        is_level = tuple(pieces) == self._level
-        text = next(iter(pieces.values())) if is_level else self._news_in(pieces)
-        self._builder.write(Reasoning, text)
+        self._builder.write(Reasoning, self._news_in(pieces))
         return None
 
     def update_details(self) -> None:
