@@ -252,5 +252,14 @@ def test_a_retry_is_noticed_where_some_chunks_have_no_id():
         return frame(None, {"choices": [{"delta": {"role": "assistant", "content": text}}], **top})
 
     first, retry = said("a", id="first"), said("b", id="retry")
-    for frames in ([first, first, said("a"), first], [said("a"), first, first, first]):
+    for frames in ([first, first, said(""), first], [said("a"), first, first, first]):
         assert agreed(OpenAIChat(), *frames, retry).turn.text == "b"
+
+
+def test_reasoning_goes_on_after_a_second_carrier_that_is_behind():
+    def thought(text):
+        return chunk(reasoning=text, reasoning_details=[])
+
+    behind = chunk(reasoning_content="a", content="y", reasoning_details=[])
+    frames = [chunk(content="x"), *map(thought, "aaa"), behind, thought("b"), chunk(), thought("b")]
+    assert read(*frames).reasoning == "aaabb"

@@ -65,12 +65,13 @@ def test_a_number_from_the_lane_does_not_outlast_a_retry_or_a_null():
         assert agreed(OpenAIResponses(), *run, last).cursor == Cursor()
 
 
-def test_a_last_frame_with_no_blank_line_inherits_the_id_from_the_lane():
+@pytest.mark.parametrize(("line", "event_id"), [(b"", "2"), (b"id: 3\n", "3")])
+def test_a_last_frame_with_no_blank_line(line, event_id):
     parser = Parser(NiuCore())
-    for each in [START, with_id(b"1"), with_id(b"2"), frame("ping", {})[:-1]]:
+    for each in [START, with_id(b"1"), with_id(b"2"), line + frame("ping", {})[:-1]]:
         parser.feed(each)
     parser.feed_eof()
-    assert parser.cursor == Cursor("2")
+    assert parser.cursor == Cursor(event_id)
 
 
 def test_a_run_that_is_too_long_to_keep():

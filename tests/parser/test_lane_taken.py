@@ -223,7 +223,7 @@ def test_what_streams_share_holds_no_id_and_no_text():
 
 def test_crlf_that_was_first_seen_in_a_large_read():
     start, delta = (each.replace(b"\n", b"\r\n") for each in (START, raw_delta(b"a")))
-    assert reader_calls(NiuCore(), [start + delta, delta, delta])[0] == 2
+    assert reader_calls(NiuCore(), [start[:5], start[5:] + delta, delta, delta])[0] == 2
 
 
 def test_frames_in_other_kinds_of_buffer():
@@ -246,3 +246,28 @@ def test_templates_that_keep_missing_are_dropped():
 def test_text_with_very_many_escapes_is_not_matched():
     wire = START + raw_delta(b"a") + raw_delta(rb"\n" * 1000) + raw_delta(rb"\n" * 1001)
     assert reader_calls(NiuCore(), wire)[0] == 3
+
+
+@pytest.mark.parametrize(("others", "expected"), [(15, 1), (16, 5)])
+def test_item_ids_may_rotate_only_among_a_few_items(others, expected):
+    def said(item_id, index):
+        return typed("response.output_text.delta", item_id=item_id, output_index=index, delta="a")
+
+    opening = [
+        typed("response.output_item.added", output_index=n, item={"type": "message", "id": f"m{n}"})
+        for n in range(others + 1)
+    ]
+    rotating = [said(f"z{n}", others) for n in range(5)]
+    assert general(OpenAIResponses(), *opening, *rotating)[0] == len(opening) + expected
+
+
+def test_the_ending_lets_go_of_the_lane():
+    def count_of_lane_objects():
+        gc.collect()
+        return sum(type(each).__name__ in ("Learner", "Template") for each in gc.get_objects())
+
+    before, parser = count_of_lane_objects(), tw.Parser(NiuCore())
+    parser.feed(START + raw_delta(b"a") * 3)
+    assert count_of_lane_objects() == before + 2
+    parser.abort()
+    assert count_of_lane_objects() == before
