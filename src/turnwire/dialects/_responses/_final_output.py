@@ -53,6 +53,8 @@ class FinalOutput:
         items = self._items.all()
         is_same = response.raw.get("output") == [item.done and item.raw for item in items]
         if is_same and whole_text == self._builder.turn.text:
+            if whole_text:  # It overrules any other text that is waiting for the ending.
+                self._builder.keep_matching_text(whole_text)
             self.listed = set(items)
             response.raw["output"] = [item.raw for item in items]  # So that one copy is held.
             return True
