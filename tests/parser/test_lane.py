@@ -102,3 +102,16 @@ def test_parsers_in_many_threads_never_mix_their_streams():
 
     with ThreadPoolExecutor(8) as pool:
         assert all(pool.map(read, range(64)))
+
+
+@pytest.mark.parametrize("key", "abc")
+def test_each_of_several_pieces_with_ids_is_compared(key):
+    def chunk(n, **change):
+        ids = {"a": "x1", "b": "x1", "c": "x1"} | change
+        choices = [{"delta": {"content": "w"}}]
+        fields = {"created": n, "a": ids["a"], "p": "q" * n, "b": ids["b"], "choices": choices}
+        return frame(None, fields | {"c": ids["c"]})
+
+    frames = [*map(chunk, range(1, 9)), chunk(9, **{key: "x2"})]
+    count, turn = reader_calls(OpenAIChat(), frames)
+    assert (count, turn.text, turn.raw[key]) == (3, "w" * 9, "x2")

@@ -83,12 +83,32 @@ class Parser:
         template = connection.template
         if template is None or (allowance := connection.allowance - len(data)) < 0:
             return connection.read(data)
-        try:
-            while True:
+        while True:
+            try:
                 if (rest := data.removeprefix(template.head)) == data:
                     pass
-                elif template.tails is not None:
-                    # String methods see that this fits in half the time that a pattern takes.
+                elif template.tail is None:
+                    fullmatch = template.fullmatch  # Quicker to call from a local.
+                    if (
+                        (match := fullmatch(rest))
+                        and (not template.group_1 or match[template.group_1] == template.piece_1)
+                        and (not template.group_2 or match[template.group_2] == template.piece_2)
+                    ):
+                        encoded = match[template.text_group]
+                        text = encoded.decode()
+                        if "\\" in text:
+                            text = scan_string(text + '"', 0)[0]
+                            encoded = text.encode()
+                        break
+                elif (  # String methods see that this fits in half the time that a pattern takes.
+                    (encoded := rest.removesuffix(template.tail)) != rest
+                    and (text := encoded.decode())
+                    and text.isprintable()
+                    and '"' not in text
+                    and "\\" not in text
+                ):
+                    break
+                else:  # The text has an escape, or the frame has other padding.
                     encoded, _, tail = rest.partition(b'"')
                     text = encoded.decode()
                     if "\\" in text or not text.isprintable():
@@ -97,21 +117,10 @@ class Parser:
                         encoded, tail = text.encode(), source[end:].encode()
                     if tail in template.tails and text:
                         break
-                else:
-                    fullmatch, captured_by = template.matchers
-                    if (match := fullmatch(rest)) and captured_by(match) == template.pieces:
-                        encoded = match[template.text_group]
-                        text = encoded.decode()
-                        if "\\" in text:
-                            text = scan_string(text + '"', 0)[0]
-                            encoded = text.encode()
-                        break
-                if (template := template.older) is None:
-                    break
-        except ValueError:  # Bad UTF-8, a bad escape or half a surrogate pair.
-            template = None
-        if template is None:
-            return connection.read(data)
+            except ValueError:  # Bad UTF-8, a bad escape or half a surrogate pair.
+                pass
+            if (template := template.older) is None:
+                return connection.read(data)
         template.buffer.extend(encoded)
         connection.allowance = allowance
         connection.lane_count += 1

@@ -1,9 +1,7 @@
 """The patterns that match a template's frames. Streams share them, as compiling is slow."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
-from operator import itemgetter
 
 PLAIN = rb"[ !#-\[\]-\xff]"  # In a JSON string: any byte but a control, a quote or a backslash.
 _ESCAPE = (
@@ -32,7 +30,7 @@ is_only_structure = re.compile(rb'"?(?:[][{}:,\s]|"[a-z_]++":|null|true|false)*+
 
 
 class Shape:
-    __slots__ = ("is_new", "matchers", "split", "step", "text_group")
+    __slots__ = ("captured", "fullmatch", "is_new", "split", "step", "text_group")
 
     def __init__(self, layout: Layout) -> None:
         sources = [b"(.{%d})" % each if isinstance(each, int) else each for each in layout]
@@ -41,13 +39,10 @@ class Shape:
             for piece, source in zip(layout[::2], sources[::2], strict=True)
         ]
         pattern = re.compile(b"".join(sources), re.DOTALL)
-        self.split = pattern.split
+        self.fullmatch, self.split = pattern.fullmatch, pattern.split
         self.text_group = pattern.groupindex["text"]
-        groups = [n for n in range(1, pattern.groups + 1) if n != self.text_group]
-        captured_by: Callable[[re.Match[bytes]], object] = itemgetter(*groups) if groups else bool
-        self.matchers = pattern.fullmatch, captured_by
-        """The first matches a frame. The second gives the match's captured pieces: the one, a
-        tuple of several, or `True` for none."""
+        self.captured = [n for n in range(1, pattern.groups + 1) if n != self.text_group]
+        """The group of each piece that is given by its length."""
         self.step = pattern.groups + 1
         """How many entries `split` gives for each match."""
         self.is_new = True

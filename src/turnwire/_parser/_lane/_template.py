@@ -1,6 +1,8 @@
 """A cut frame, ready to be matched against the frames that follow it."""
 
-from collections.abc import Container
+import re
+from collections.abc import Callable, Container
+from functools import partial
 from operator import eq
 
 from ..._model._events import Event
@@ -18,6 +20,7 @@ from ._shape import (
 
 _MAX_LITERAL_SIZE = 40  # A longer piece is quicker to compare than to match.
 _new = object.__new__
+_Matcher = Callable[[bytes], re.Match[bytes] | None]
 
 
 class Template:
@@ -27,20 +30,9 @@ class Template:
     """
 
     __slots__ = (
-        "_layout",
-        "_reach",
-        "_row",
-        "_run_shape",
-        "buffer",
-        "compiled",
-        "delta_class",
-        "head",
-        "index",
-        "matchers",
-        "older",
-        "pieces",
-        "tails",
-        "text_group",
+        "_layout", "_reach", "_row", "_run_shape", "buffer", "compiled", "delta_class", "fullmatch",
+        "group_1", "group_2", "head", "index", "older", "piece_1", "piece_2",
+        "tail", "tails", "text_group",
     )  # fmt: skip
 
     def __init__(
@@ -59,17 +51,24 @@ class Template:
             layout = layout.copy()
             layout[::2] = [piece.replace(b"\n", b"\r\n") for piece in layout[::2]]
         self.head = layout[0]
-        self.tails: Container[bytes] | None = None
-        """If no hole but the text needs a pattern: all that can follow the text's last quote."""
+        self.tail: bytes | None = None
+        """If no other hole needs a pattern: what usually follows the text, from its last quote."""
+        self.tails: Container[bytes] = ()
+        """All that can follow that quote."""
         if len(layout) == 3:
-            self.tails = (layout[2],)
+            self.tail, self.tails = b'"' + layout[2], (layout[2],)
         elif layout[1::2] == [TEXT, PADDED_BRACE] and is_only_structure(layout[2]):
+            self.tail = b'"%b}%b' % (layout[2], layout[4])
             self.tails = padded_tails(layout[2], layout[4])
         else:
             shape, pieces = self._compile([b"", *layout[1:]])
-            self.matchers, self.text_group = shape.matchers, shape.text_group
-            self.pieces = pieces[0] if len(pieces) == 1 else tuple(pieces) or True
-            """What the shape must capture."""
+            self.text_group = shape.text_group
+            # Two captured pieces are usual, and a loop over them would cost `feed` a twentieth.
+            captures = [*zip(shape.captured, pieces, strict=True), (0, b""), (0, b"")]
+            (self.group_1, self.piece_1), (self.group_2, self.piece_2) = captures[:2]
+            self.fullmatch: _Matcher = shape.fullmatch
+            if len(pieces) > 2:
+                self.fullmatch = partial(_match_with, shape.fullmatch, captures[2:-2])
 
     def run(self, frames: bytes, start: int, events: list[Event]) -> int:
         """Take frames that fit, from `start` on, and return where they end."""
@@ -122,3 +121,10 @@ class Template:
         if shape.is_new:
             shape.is_new, self.compiled = False, True
         return shape, captured
+
+
+def _match_with(
+    fullmatch: _Matcher, captures: list[tuple[int, bytes]], rest: bytes
+) -> re.Match[bytes] | None:
+    match = fullmatch(rest)
+    return match if match and all(match[group] == piece for group, piece in captures) else None
