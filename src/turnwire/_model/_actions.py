@@ -8,6 +8,8 @@ from ._values import JSONObject, ToolUse
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Action:
+    """What every action has."""
+
     kind: str = ""
     """The wire's own word for this action."""
     id: str

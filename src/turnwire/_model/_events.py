@@ -25,6 +25,8 @@ class TurnStarted:
 
 @dataclass(slots=True)
 class _PartEvent:
+    """An event that shows a part's value at that moment."""
+
     index: int
     part: Part
 
@@ -52,6 +54,8 @@ class PartEnded(_PartEvent):
 
 @dataclass(slots=True)
 class Delta:
+    """More text for the part at `index`."""
+
     index: int
     text: str
 

@@ -13,6 +13,8 @@ from ._values import JSONObject, repr_without_secrets
 
 @dataclass(frozen=True, kw_only=True, init=False, repr=False, eq=False)
 class _Part:
+    """What every part has."""
+
     complete: bool = False
     """Whether the part ended as the server meant it to."""
     raw: JSONObject = field(default_factory=dict, repr=False, compare=False)

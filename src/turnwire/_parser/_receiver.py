@@ -102,7 +102,9 @@ class Receiver:
             self.reader.on_drop()
 
     def take_events(self) -> list[Event]:
-        builder = self.builder if self._replay is None else self._follow(self._replay)
+        builder = self.builder
+        if self._replay is not None:
+            builder = self._follow(self._replay) if builder.events else self._shown()
         if builder.done:  # From here on only the turn and the cursor are needed.
             turn, keeper = self.turn, self._earlier.keeper if self._earlier else self.keeper
             turn._state.raw, turn._make_raw = turn.raw, None
@@ -114,6 +116,10 @@ class Receiver:
         events, builder.events = builder.events, []
         return events
 
+    def _shown(self) -> TurnBuilder:
+        """The builder whose events the caller gets."""
+        return self.builder if self._replay is None else cast(TurnBuilder, self._replay.shown)
+
     def _begin_telling(self) -> None:
         advice = self._dialect.advice_if_interrupted
         self.builder = TurnBuilder(self._limits, strict=self._strict, advice_if_interrupted=advice)
@@ -122,7 +128,7 @@ class Receiver:
         self.truncation = ""
 
     def _begin_replay(self) -> None:
-        shown = self.builder if self._replay is None else self._replay.shown
+        shown = self._shown()
         self._earlier = _Telling(self.builder, self.keeper, self._replay, self.truncation)
         self._begin_telling()
         self._replay = Replay(shown, self.builder)
@@ -148,12 +154,12 @@ class Receiver:
         self._is_catching_up = keeper.is_resuming or self._replay is not None
 
     def _follow(self, replay: Replay) -> TurnBuilder:
-        """Return the builder whose events the caller gets."""
+        """Return the builder that is shown after this."""
         if self.builder.started:
             self._earlier = None
         successor = replay.follow()
         if successor is None:
-            return cast(TurnBuilder, replay.shown)
+            return self._shown()
         if successor is self.builder:
             self.turn._state, self.turn._make_raw = successor._state, self.reader.raw
         self.builder, self._replay = cast(TurnBuilder, successor), None

@@ -56,6 +56,8 @@ class Framer:
             return self._take_within_limit(data)
         if not self._pending and data[-2:] == b"\n\n":
             return data
+        if _LF not in data:  # Within a long line. The search for one byte is the far quicker.
+            return self._take(data)
         frames, blank_line, rest = data.rpartition(b"\n\n")
         if not blank_line:
             return self._take(data)
