@@ -84,24 +84,12 @@ class ResponsesReader(Reader):
 
     @on("response.completed")
     def ending(self, payload: Fields) -> None:
-        builder, response = self.builder, payload.object("response", vital=True)
+        response = payload.object("response", vital=True)
         self.describe(response)
-        if response.raw.get("incomplete_details") is not None:
-            builder.describe(finish_reason=response.object("incomplete_details").string("reason"))
         status = response.string("status")
         if payload.event not in ("response.completed", "response.done"):
             status = payload.event.removeprefix("response.")
-        is_whole = status not in ("failed", "incomplete", "cancelled")
-        self.read_output(response, is_whole)
-        builder.usage(_usage(response.object("usage")))
-        self.final = response.raw or None
-        if status == "failed":
-            self.on_error(Fields({"error": response.raw.get("error")}, "error"))
-        elif status == "incomplete":
-            reason = builder.turn.finish_reason or ""
-            builder.end(_INCOMPLETE_REASONS.get(reason, IncompleteReason.OTHER))
-        else:
-            self.end(_ENDINGS.get(status or "", TurnStatus.COMPLETED))
+        self._end_with(response, status)
 
     @on("response.error")
     def error(self, payload: Fields) -> None:
@@ -117,7 +105,7 @@ class ResponsesReader(Reader):
             self.read_output(document, is_whole=False)
             self.final = raw
             raise TruncatedStream(f"the answer says that it is still {raw['status']}")
-        self.ending(Fields({"response": raw}, "response.done", self.builder.deviate))
+        self._end_with(document, document.string("status"))
 
     def raw(self) -> JSONObject | None:
         if self.final is not None:
@@ -236,6 +224,22 @@ class ResponsesReader(Reader):
 
     def streamed_output(self) -> list[JSONObject]:
         return [_output.assemble(item) for item in self.items.all()]
+
+    def _end_with(self, response: Fields, status: str | None) -> None:
+        builder = self.builder
+        if response.raw.get("incomplete_details") is not None:
+            builder.describe(finish_reason=response.object("incomplete_details").string("reason"))
+        is_whole = status not in ("failed", "incomplete", "cancelled")
+        self.read_output(response, is_whole)
+        builder.usage(_usage(response.object("usage")))
+        self.final = response.raw or None
+        if status == "failed":
+            self.on_error(Fields({"error": response.raw.get("error")}, "error"))
+        elif status == "incomplete":
+            reason = builder.turn.finish_reason or ""
+            builder.end(_INCOMPLETE_REASONS.get(reason, IncompleteReason.OTHER))
+        else:
+            self.end(_ENDINGS.get(status or "", TurnStatus.COMPLETED))
 
     def _with_streamed_items(self, final: JSONObject) -> JSONObject:
         """Some servers leave the final output empty, or leave the reasoning out of it."""
