@@ -283,7 +283,7 @@ class Writer:
 
 def _as_relayed(error: TurnError) -> ServerError:
     if not isinstance(error, ServerError):
-        return ServerError(error.message, code="upstream_error")
+        return ServerError(error.message, code="upstream_error", advice=error.advice)
     if error.http_status and not (error.code or error.type):
         error = copy(error)  # Only its status tells the client whether to retry.
         error.code = str(error.http_status)

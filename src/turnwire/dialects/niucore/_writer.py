@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from ... import (
     Action,
+    Advice,
     AuthRequired,
     Elicitation,
     ErrorDetails,
@@ -99,6 +100,8 @@ class NiuCoreWriter(WireWriter):
             "retryable": bool(error.retryable),
         }
         details = error.details and _details(error.details)
+        if details is None and error.advice is Advice.CHECK_STATUS:  # The turn may be running.
+            details = {"operation_outcome": "unknown", "retry_action": "check_status"}
         return frame("message.error", body | present(details=details))
 
     def _content(self) -> str:
