@@ -30,9 +30,9 @@ def _marks(rows: list[tuple[str, list[float | None]]], height: int) -> Iterator[
     title = "Speed relative to the fastest peer pipeline (higher is better)"
     yield f'<text x="16" y="24" font-size="15" font-weight="bold">{title}</text>'
     for number, (dialect, colour) in enumerate(zip(DIALECTS.values(), _COLOURS, strict=True)):
-        x = 16 + number * 124
+        x, name = 16 + number * 124, type(dialect).__name__.removeprefix("OpenAI")
         yield f'<rect x="{x}" y="36" width="11" height="11" fill="{colour}"/>'
-        yield f'<text x="{x + 16}" y="46">{type(dialect).__name__}</text>'
+        yield f'<text x="{x + 16}" y="46">{name}</text>'
     y = _TOP
     for work, cells in rows:
         label = work.replace("`", "")
@@ -41,7 +41,7 @@ def _marks(rows: list[tuple[str, list[float | None]]], height: int) -> Iterator[
             if ratio:
                 width = round(ratio * scale)
                 yield f'<rect x="{_LEFT}" y="{y}" width="{width}" height="11" fill="{colour}"/>'
-                yield f'<text x="{_LEFT + width + 4}" y="{y + 10}">{ratio:.1f}x</text>'
+                yield f'<text x="{_LEFT + width + 4}" y="{y + 10}">{ratio:.2f}x</text>'
                 y += _BAR
         y += _GAP
     x = _LEFT + round(scale)

@@ -55,6 +55,12 @@ def _anthropic(text: str, number: int) -> bytes:
     return f"event: content_block_delta\ndata: {json.dumps(payload)}\n\n".encode()
 
 
+def _gemini(text: str, number: int) -> bytes:
+    candidate = {"content": {"role": "model", "parts": [{"text": text}]}, "index": 0}
+    payload = {"candidates": [candidate], "modelVersion": "m", "responseId": _ID}
+    return f"data: {json.dumps(payload)}\n\n".encode()
+
+
 ByHand = Callable[[str, int], bytes]
 BY_HAND: dict[str, ByHand] = {
     "niucore": _niucore,
@@ -62,6 +68,7 @@ BY_HAND: dict[str, ByHand] = {
     "openai_responses": _openai_responses,
     "openai_chat": _openai_chat,
     "anthropic": _anthropic,
+    "gemini": _gemini,
 }
 
 
