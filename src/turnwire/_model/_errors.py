@@ -120,6 +120,10 @@ def event_too_large(limit: int) -> LimitExceeded:
     return LimitExceeded(f"an event is larger than max_event_size ({limit} bytes)")
 
 
+def too_many_values(problem: ValueError) -> LimitExceeded:
+    return LimitExceeded(f"an event holds {problem}")
+
+
 class Restarted(MalformedStream):
     """A second start, with another id. A parser reads on with a new reader."""
 

@@ -2,19 +2,22 @@
 
 from contextlib import suppress
 
-from .._model._errors import MalformedStream, TruncatedStream
+from .._model._errors import MalformedStream, TruncatedStream, too_many_values
 from .._util import _json
 from ..seam import Fields, Reader
 
 
 def read_document(text: str, reader: Reader) -> None:
     """Give the reader each object of the body, up to any cut or damage."""
+    as_sent = reader.builder._as_sent
     try:
-        document = reader._parse(text)
+        document = _json.load(text, allow_nan=True, as_sent=as_sent)
+    except _json.TooManyValues as problem:
+        raise too_many_values(problem) from None
     except ValueError as problem:
         with suppress(ValueError):
             for source in _json.leading_members(text):
-                _read_objects([reader._parse(source)], reader)
+                _read_objects([_json.load(source, allow_nan=True, as_sent=as_sent)], reader)
         depth, in_string = _json.nesting(text)
         if depth > 0 or in_string:
             raise TruncatedStream("the body stopped inside its JSON") from None

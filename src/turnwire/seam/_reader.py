@@ -5,10 +5,10 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from .._model._errors import (
     InvalidJSON,
-    LimitExceeded,
     MalformedStream,
     ServerError,
     TruncatedStream,
+    too_many_values,
 )
 from .._model._values import JSONObject
 from .._turn._builder import TurnBuilder
@@ -83,13 +83,13 @@ class Reader:
             self._read_text(event, data, ValueError("Expecting value"))
             return None
         try:
-            payload, is_finite = _json.load(data, False, builder._as_sent), True
-        except ValueError:
             try:
-                payload, is_finite = self._parse(data), False
-            except ValueError as problem:
-                self._read_text(event, data, problem)
-                return None
+                payload, is_finite = _json.load(data, False, builder._as_sent), True
+            except _json.NotFinite:
+                payload, is_finite = _json.load(data, True, builder._as_sent), False
+        except ValueError as problem:
+            self._read_text(event, data, problem)
+            return None
         if type(payload) is not dict:
             self._read_other_value(event, data, payload)
             return None
@@ -168,13 +168,6 @@ class Reader:
         error.raw = text
         return error
 
-    def _parse(self, data: str) -> Any:
-        """Allows NaN and Infinity."""
-        try:
-            return _json.load(data, True, self.builder._as_sent)
-        except _json.TooManyValues as problem:
-            raise LimitExceeded(f"an event holds {problem}") from None
-
     def _read_other_value(self, event: str, data: str, value: Any) -> None:
         """Read JSON that is not an object."""
         handler, informational = self._handlers.get(event, (None, False))
@@ -189,6 +182,8 @@ class Reader:
             raise MalformedStream(f"the data of {event} is not a JSON object")
 
     def _read_text(self, event: str, data: str, problem: ValueError) -> None:
+        if isinstance(problem, _json.TooManyValues):
+            raise too_many_values(problem) from None
         text = data.strip()
         handler, informational = self._handlers.get(event, (None, False))
         if event == "error":
