@@ -13,8 +13,10 @@ from ... import (
 )
 from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, dump_json, load_json_or, on
 
-_NORMAL_STOPS = ("end_turn", "stop_sequence", "tool_use")
-_EARLY_STOPS = {
+_ENDINGS: dict[str | None, TurnStatus | IncompleteReason] = {
+    "end_turn": TurnStatus.COMPLETED,
+    "stop_sequence": TurnStatus.COMPLETED,
+    "tool_use": TurnStatus.REQUIRES_ACTION,
     "max_tokens": IncompleteReason.TOKEN_LIMIT,
     "model_context_window_exceeded": IncompleteReason.TOKEN_LIMIT,
     "refusal": IncompleteReason.CONTENT_FILTER,
@@ -171,12 +173,10 @@ class AnthropicReader(Reader):
         builder, reason = self.builder, self.builder.turn.finish_reason
         for draft in self._blocks.values() if self._unstopped else ():
             self._use_whole_input(draft)
-        if reason not in _NORMAL_STOPS:
-            builder.end(_EARLY_STOPS.get(reason, IncompleteReason.OTHER))
-        elif reason == "tool_use" or builder.drafts(ToolCall):
-            builder.end(TurnStatus.REQUIRES_ACTION)
-        else:
-            builder.end()
+        ending = ending_of(reason)
+        if ending is TurnStatus.COMPLETED and builder.drafts(ToolCall):
+            ending = TurnStatus.REQUIRES_ACTION
+        builder.end(ending)
 
     def _open(self, block: Fields) -> Draft:
         builder, raw = self.builder, block.raw
@@ -284,6 +284,11 @@ class AnthropicReader(Reader):
         self.builder.usage(
             Usage(input_tokens, output_tokens, total, cached, written, reasoning, report.raw)
         )
+
+
+def ending_of(stop_reason: str | None) -> TurnStatus | IncompleteReason:
+    """The API adds reasons, and only its three are success."""
+    return _ENDINGS.get(stop_reason, IncompleteReason.OTHER)
 
 
 def _is_repeat(earlier: Draft, block: Fields) -> bool:

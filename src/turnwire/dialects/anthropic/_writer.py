@@ -27,6 +27,7 @@ from ...seam.writing import (
     quote,
     typed_frame,
 )
+from ._reader import ending_of
 
 _BLOCK_TYPES = {
     Text: ("text",),
@@ -39,14 +40,14 @@ _DELTAS = {
     Reasoning: {"type": "thinking_delta", "thinking": HOLE},
 }
 _ARGUMENTS_DELTA = {"type": "input_json_delta", "partial_json": HOLE}
-# The first of each is the usual one. Another is kept if the turn came with it.
-_STOP_REASONS: dict[TurnStatus | IncompleteReason, tuple[str, ...]] = {
-    TurnStatus.COMPLETED: ("end_turn", "stop_sequence"),
-    TurnStatus.REQUIRES_ACTION: ("tool_use",),
-    IncompleteReason.TOKEN_LIMIT: ("max_tokens", "model_context_window_exceeded"),
-    IncompleteReason.CONTENT_FILTER: ("refusal",),
-    IncompleteReason.PAUSED: ("pause_turn", "compaction"),
-    IncompleteReason.OTHER: ("other",),  # The API adds reasons, and only its three are success.
+# The usual word for each. Another that reads the same is kept if the turn came with it.
+_STOP_REASONS: dict[TurnStatus | IncompleteReason, str] = {
+    TurnStatus.COMPLETED: "end_turn",
+    TurnStatus.REQUIRES_ACTION: "tool_use",
+    IncompleteReason.TOKEN_LIMIT: "max_tokens",
+    IncompleteReason.CONTENT_FILTER: "refusal",
+    IncompleteReason.PAUSED: "pause_turn",
+    IncompleteReason.OTHER: "other",
 }
 
 
@@ -213,14 +214,9 @@ def _has_more_than_text(part: Part) -> bool:
 
 
 def _stop_reason(event: TurnEnded) -> str:
-    word, outcome = event.finish_reason, outcome_of(event, _ending_of)
-    if word and _ending_of(word) is outcome:
+    word, outcome = event.finish_reason, outcome_of(event, ending_of)
+    if word and ending_of(word) is outcome:
         return word
     if outcome in _STOP_REASONS:
-        return _STOP_REASONS[outcome][0]
+        return _STOP_REASONS[outcome]
     raise CannotExpress.ending(event)
-
-
-def _ending_of(stop_reason: str) -> TurnStatus | IncompleteReason:
-    endings = (ending for ending, words in _STOP_REASONS.items() if stop_reason in words)
-    return next(endings, IncompleteReason.OTHER)
