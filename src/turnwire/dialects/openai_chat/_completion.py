@@ -14,7 +14,7 @@ class Completion:
     """Keeps the fields, at each level, that no part holds."""
 
     __slots__ = (
-        "_builder", "_choice", "audio", "calls", "envelope", "final_message", "message_fields",
+        "_builder", "_choice", "audio", "calls", "envelope", "message_fields",
         "reasoning_part", "thoughts",
     )  # fmt: skip
 
@@ -25,7 +25,6 @@ class Completion:
         self.message_fields = KeptFields(builder)
         self.calls = Calls(builder)
         self.thoughts: Thoughts | None = None
-        self.final_message: JSONObject | None = None
         self.audio: Audio | None = None
         self.reasoning_part: JSONObject | None = None
         """Set once `content` has come as a list: the other fields of its reasoning, if any."""
@@ -47,7 +46,7 @@ class Completion:
         turn = self._builder.turn
         choice = {
             "index": index,
-            "message": self.final_message or self.message(),
+            "message": self.message(),
         } | self._choice.whole()
         choice["finish_reason"] = turn.finish_reason
         completion = self.envelope.whole() | {"object": "chat.completion", "choices": [choice]}

@@ -254,16 +254,12 @@ class ChatReader(Reader):
                     builder.close(call)
         elif reason and (calls or reason in _CALL_REASONS):
             self._status = TurnStatus.REQUIRES_ACTION
-        message = self._completion.message()
-        self._describe_parts(Fields(message))
+        self._describe_parts()
         builder.end(self._status)
-        # The ending can correct a call, and it turns half a surrogate pair into U+FFFD.
-        if not calls and not any(draft.text.endswith("\ufffd") for draft in builder.drafts()):
-            self._completion.final_message = message
 
-    def _describe_parts(self, message: Fields) -> None:
+    def _describe_parts(self) -> None:
         """Citations and signatures belong to the message as a whole, so they wait for its end."""
-        builder = self.builder
+        builder, message = self.builder, Fields(self._completion.message())
         for draft in builder.drafts(Text, Reasoning, Refusal):
             more: JSONObject = {}
             if draft.kind is Text:
