@@ -32,6 +32,11 @@ class TurnStatus(StrEnum):
     INTERRUPTED = "interrupted"
 
 
+NORMAL_ENDINGS = (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
+SERVER_ENDINGS = (*NORMAL_ENDINGS, TurnStatus.INCOMPLETE, TurnStatus.CANCELLED)
+"""The statuses that a `TurnEnded` can have."""
+
+
 class IncompleteReason(StrEnum):
     """Why a turn is `incomplete`."""
 

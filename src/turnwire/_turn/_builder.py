@@ -27,15 +27,19 @@ from .._model._events import (
     UsageUpdated,
 )
 from .._model._parts import ToolCall
-from .._model._values import IncompleteReason, Step, TurnStatus, Usage
+from .._model._values import (
+    NORMAL_ENDINGS,
+    SERVER_ENDINGS,
+    IncompleteReason,
+    Step,
+    TurnStatus,
+    Usage,
+)
 from .._util._text import encodable
 from ._ledger import ActionLedger
 from ._lifecycle import CHARACTERS_PER_FIELD
 from ._reconcile import Reconciler
 from ._usage import merge_usage
-
-_NORMAL_ENDINGS = (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
-_ENDINGS = (*_NORMAL_ENDINGS, TurnStatus.INCOMPLETE, TurnStatus.CANCELLED)
 
 
 class TurnBuilder(Reconciler):
@@ -54,7 +58,7 @@ class TurnBuilder(Reconciler):
         if isinstance(status, IncompleteReason):
             reason = status
             status = TurnStatus.INCOMPLETE
-        if status not in _ENDINGS:
+        if status not in SERVER_ENDINGS:
             raise ValueError(f"a turn cannot end as {status}; for a failure, call fail()")
         if not self._proceed():
             return
@@ -62,7 +66,7 @@ class TurnBuilder(Reconciler):
         if state.actions is not None:
             self.events += map(ActionResolved, state.actions.resolve_unrepeated())
         self._apply_corrections()
-        normal, calls = status in _NORMAL_ENDINGS, state.by_kind.get(ToolCall, ())
+        normal, calls = status in NORMAL_ENDINGS, state.by_kind.get(ToolCall, ())
         if normal and calls:
             open_calls = [call for call in calls if call.is_open]
             self._end_calls(open_calls, are_closed=status is TurnStatus.REQUIRES_ACTION)

@@ -30,6 +30,12 @@ def streamed_text(part: Part) -> str:
     return getattr(part, STREAMED[type(part)][0]) if type(part) in STREAMED else ""
 
 
+def as_started(part: Part) -> Part:
+    """The part as its `PartStarted` shows it: with no text yet, and not complete."""
+    no_text: dict[str, Any] = {STREAMED[type(part)][0]: ""} if type(part) in STREAMED else {}
+    return dataclasses.replace(part, complete=False, **no_text)
+
+
 class Draft:
     """A dialect's handle on one part: pass it to the builder's methods, which alone change it."""
 

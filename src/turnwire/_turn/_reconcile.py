@@ -5,7 +5,6 @@ follows as deltas.
 """
 
 from collections.abc import Container
-from dataclasses import replace
 from functools import cached_property
 from itertools import zip_longest
 from operator import attrgetter
@@ -30,7 +29,7 @@ from .._model._events import (
 from .._model._parts import Part, Text, ToolCall
 from .._model._values import Usage
 from .._util._text import encodable
-from ._draft import STREAMED, Draft
+from ._draft import STREAMED, Draft, as_started
 from ._lifecycle import Lifecycle
 from ._state import TurnState
 
@@ -300,7 +299,8 @@ class Replay:
             events.append(Retracted(tuple([draft.index for draft in void]), text, "replaced"))
         for draft, old in zip_longest(drafts, kept):
             if old is None:
-                old = _as_started(draft, shown._next_index)
+                old = Draft(shown._next_index, as_started(draft.part))
+                old.is_open = True
                 shown._next_index += 1
                 events.append(PartStarted(old.index, old.part))
             draft.index = old.index
@@ -343,10 +343,3 @@ def _has_changed(old: Draft, new: Draft, unreported: Container[Draft]) -> bool:
     if old.is_open:
         return old._stands and new._updates > old._updates
     return old in unreported or new.part != old.part
-
-
-def _as_started(draft: Draft, index: int) -> Draft:
-    start = Draft(index, replace(draft.part, complete=False))
-    start.is_open = True
-    start._set_text("")
-    return start

@@ -1,8 +1,7 @@
 """The events of a turn that has ended, as a stream with no detours would have given them."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .._model._events import (
     ActionRequired,
@@ -18,7 +17,7 @@ from .._model._events import (
 )
 from .._model._parts import Part
 from .._model._values import TurnStatus
-from ._draft import STREAMED, streamed_text
+from ._draft import STREAMED, as_started, streamed_text
 
 if TYPE_CHECKING:
     from ._turn import Turn
@@ -48,11 +47,7 @@ def events_of(turn: "Turn") -> Iterator[Event]:
 
 
 def _events_of_part(index: int, part: Part) -> Iterator[Event]:
+    yield PartStarted(index, as_started(part))
     if text := streamed_text(part):
-        field, delta_class = STREAMED[type(part)]
-        no_text: dict[str, Any] = {field: ""}
-        yield PartStarted(index, replace(part, complete=False, **no_text))
-        yield delta_class(index, text)
-    else:
-        yield PartStarted(index, replace(part, complete=False))
+        yield STREAMED[type(part)][1](index, text)
     yield PartEnded(index, part)

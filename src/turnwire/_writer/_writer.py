@@ -29,7 +29,7 @@ from .._model._events import (
     UsageUpdated,
 )
 from .._model._parts import Part, ToolCall
-from .._model._values import IncompleteReason, TurnStatus, Usage
+from .._model._values import NORMAL_ENDINGS, SERVER_ENDINGS, IncompleteReason, TurnStatus, Usage
 from .._turn._draft import streamed_text
 from .._turn._turn import Turn
 from .._turn._usage import merge_usage
@@ -45,8 +45,6 @@ _CHARACTERS_PER_PART = 1000  # What sending a part again counts as, besides its 
 
 _DELTAS = frozenset([TextDelta, ReasoningDelta, RefusalDelta, ArgumentsDelta])
 _BEFORE_START = (TurnStarted, Heartbeat, Unknown, TurnFailed)
-_NORMAL_ENDINGS = (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
-_ENDINGS = (*_NORMAL_ENDINGS, TurnStatus.INCOMPLETE, TurnStatus.CANCELLED)
 
 
 class Writer:
@@ -254,12 +252,12 @@ class Writer:
         self._frames.append(self._wire.end(ending))
 
     def _checked_status(self, event: TurnEnded) -> TurnStatus:
-        if event.status not in _ENDINGS:
+        if event.status not in SERVER_ENDINGS:
             raise ValueError(f"a turn cannot end as {event.status}; a failure is a TurnFailed")
         for index, progress in self._standing.items():
             if not progress.is_ended:
                 raise ValueError(f"TurnEnded came while part {index} was open")
-        if event.status not in _NORMAL_ENDINGS:
+        if event.status not in NORMAL_ENDINGS:
             return TurnStatus(event.status)
         calls = [each for each in self._standing.values() if each.out.kind is ToolCall]
         if not all(call.out.part.complete for call in calls):
