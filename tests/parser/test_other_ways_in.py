@@ -138,3 +138,22 @@ def test_invalid_json_is_reported_with_its_place_and_an_excerpt():
         "event 9 of the stream has invalid JSON in message.delta: Expecting ',' delimiter at "
         f'character 112 of ...{"x" * 58}" oops}}'
     )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"), [('{"path": "/', "incomplete"), ("{path}", "requires_action")]
+)
+def test_an_anthropic_call_with_bad_json_stays_bad_by_way_of_raw(arguments, status):
+    block = {"type": "tool_use", "id": "a", "name": "wipe", "input": {}}
+    _, turn = run(
+        Anthropic(),
+        typed("message_start", message={"type": "message"}),
+        typed("content_block_start", index=0, content_block=block),
+        typed("content_block_delta", index=0, delta={"partial_json": arguments}),
+        typed("content_block_stop", index=0),
+        typed("message_delta", delta={"stop_reason": "tool_use"}),
+        typed("message_stop"),
+    )
+    again = tw.parse(document(turn.raw), Anthropic())
+    assert (again.status, again.parts, again.raw) == (status, turn.parts, turn.raw)
+    assert turn.raw["content"] == [block]

@@ -1,9 +1,12 @@
 """Anthropic Messages."""
 
+from typing import TypeGuard
+
 from ... import (
     IncompleteReason,
     MalformedStream,
     OpaquePart,
+    Part,
     Reasoning,
     ServerToolCall,
     Text,
@@ -149,7 +152,12 @@ class AnthropicReader(Reader):
         turn = self.builder.turn
         if not self.builder.started:
             return None
-        message = self._message | {"content": [part.raw for part in turn.parts]}
+        parts = turn.parts
+        message = self._message | {"content": [part.raw for part in parts]}
+        # Such a call's `input` is empty, and under a normal stop would pass for one to run.
+        unparsed = {str(n): part.arguments for n, part in enumerate(parts) if _is_unparsed(part)}
+        if unparsed and isinstance(ending_of(turn.finish_reason), TurnStatus):
+            message["unparsed_inputs"] = unparsed
         return message | {"usage": turn.usage.raw} if turn.usage and turn.usage.raw else message
 
     def _read_opening(self, message: Fields) -> None:
@@ -166,8 +174,11 @@ class AnthropicReader(Reader):
             finish_reason=message.string("stop_reason"),
         )
         self._read_usage(message.object("usage"))
-        for block in message.objects("content", vital=True):
-            self._close(self._open(block))
+        for position, block in enumerate(message.objects("content", vital=True)):
+            draft = self._open(block)
+            if draft.kind is ToolCall:
+                builder.append(draft, message.object("unparsed_inputs").content(str(position)))
+            self._close(draft)
 
     def _end(self) -> None:
         builder, reason = self.builder, self.builder.turn.finish_reason
@@ -289,6 +300,13 @@ class AnthropicReader(Reader):
 def ending_of(stop_reason: str | None) -> TurnStatus | IncompleteReason:
     """The API adds reasons, and only its three are success."""
     return _ENDINGS.get(stop_reason, IncompleteReason.OTHER)
+
+
+def _is_unparsed(part: Part) -> TypeGuard[ToolCall]:
+    """Whether a call has arguments that its block's `input` could not take."""
+    if not isinstance(part, ToolCall) or part.raw.get("input") or not part.arguments.strip():
+        return False
+    return load_json_or(part.arguments, None) is None
 
 
 def _is_repeat(earlier: Draft, block: Fields) -> bool:
