@@ -120,3 +120,13 @@ def test_a_parser_dropped_between_connections_goes_at_once(bodies):
         assert [reader() for reader in readers] == [None] * (1 + len(bodies))
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("first", [say("a"), say("a") + ask(), ask("b")])
+def test_replaying_a_spliced_retry_asks_nothing_again(first):
+    attempts, body = Attempts(NiuCore()), start(1) + first + start(2) + say("b") + ask()
+    attempts.read(body)
+    attempts.parser.resolve("a")
+    events = attempts.read(body, completed("b"))
+    assert only(events, tw.ActionRequired) == []
+    assert ([action.id for action in attempts.turn.actions], attempts.turn.text) == (["a"], "b")

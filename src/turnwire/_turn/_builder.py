@@ -77,7 +77,7 @@ class TurnBuilder(Reconciler):
                 status = TurnStatus.INCOMPLETE
             elif calls or state.is_waiting:
                 status = TurnStatus.REQUIRES_ACTION
-            elif status is TurnStatus.REQUIRES_ACTION and state.actions is None:
+            elif status is TurnStatus.REQUIRES_ACTION and not self.turn.actions:
                 status = TurnStatus.INCOMPLETE  # The call that the server promised never came.
         state.incomplete_reason = reason if status is TurnStatus.INCOMPLETE else None
         self._conclude(TurnEnded(status, state.finish_reason, state.usage, state.incomplete_reason))

@@ -15,11 +15,12 @@ class ActionLedger:
 
     __slots__ = (
         "_by_id", "_counts", "_is_same_turn", "_passed_over", "_turn_id", "_unresolved",
-        "_waiting", "seen", "unrepeated",
+        "_voided", "_waiting", "seen", "unrepeated",
     )  # fmt: skip
 
     def __init__(self, turn_id: str | None = None) -> None:
         self.seen: list[Action] = []
+        self._voided = 0  # So many of the first belong to an attempt that was retried.
         self._by_id: dict[str, list[int]] = {}
         self._waiting: set[int] = set()
         self._passed_over: set[int] = set()  # Given up since a replay lacked them.
@@ -29,6 +30,15 @@ class ActionLedger:
     @property
     def is_waiting(self) -> bool:
         return bool(self._waiting)
+
+    def standing(self) -> list[Action]:
+        return self.seen[self._voided :]
+
+    def void_all(self) -> list[Action]:
+        """A retry follows. The actions stay known, since a replay tells both attempts again."""
+        if not self.unrepeated:
+            self._voided = len(self.seen)
+        return self.resolve_all()
 
     def pending(self) -> list[Action]:
         return [self.seen[position] for position in sorted(self._waiting)]

@@ -111,7 +111,7 @@ class Lifecycle:
             self.started, self._first_unknown = True, None
             state = self._state
             state.status = TurnStatus.STREAMING
-            if state.actions is not None:  # They come from an earlier connection.
+            if state.actions is not None and not self._is_retry:  # From an earlier connection.
                 state.actions.begin_replay(state.id)
             if not self._is_retry:
                 self.events.append(

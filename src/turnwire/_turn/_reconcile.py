@@ -104,11 +104,11 @@ class Reconciler(Lifecycle):
         self.retract(self.drafts(), "replaced")
         state = self._state
         if state.actions is not None:
-            self.events += map(ActionResolved, state.actions.resolve_all())
-        had_usage, deviations = state.usage is not None, state.deviations
+            self.events += map(ActionResolved, state.actions.void_all())
+        had_usage, deviations, actions = state.usage is not None, state.deviations, state.actions
         vars(state).clear()
         TurnState.__init__(state)
-        state.deviations = deviations
+        state.deviations, state.actions = deviations, actions
         if had_usage:
             state.usage = Usage()
             self.events.append(UsageUpdated(state.usage))

@@ -128,7 +128,7 @@ class Turn:
     @property
     def actions(self) -> list[Action]:
         """Every action that the server asked for."""
-        return list(self._state.actions.seen) if self._state.actions else []
+        return self._state.actions.standing() if self._state.actions else []
 
     @property
     def pending_actions(self) -> list[Action]:
