@@ -130,3 +130,9 @@ def test_replaying_a_spliced_retry_asks_nothing_again(first):
     events = attempts.read(body, completed("b"))
     assert only(events, tw.ActionRequired) == []
     assert ([action.id for action in attempts.turn.actions], attempts.turn.text) == (["a"], "b")
+
+
+def test_a_replay_with_no_start_event_leaves_the_action_waiting():
+    attempts = Attempts(NiuCore())
+    attempts.read(say("a"), ask())
+    assert (attempts.read(say("a"), ask()), attempts.turn.status) == ([], "waiting")

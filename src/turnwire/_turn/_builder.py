@@ -104,7 +104,8 @@ class TurnBuilder(Reconciler):
     def resolve_all(self) -> None:
         """Report that the server waits for no action."""
         ledger = self._state.actions
-        if ledger is not None and not self.done:
+        # Before the start, the ledger still follows the connection before this one.
+        if ledger is not None and self.started and not self.done:
             self.events += map(ActionResolved, ledger.resolve_all())
 
     # Progress
