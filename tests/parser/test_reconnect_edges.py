@@ -136,3 +136,9 @@ def test_a_replay_with_no_start_event_leaves_the_action_waiting():
     attempts = Attempts(NiuCore())
     attempts.read(say("a"), ask())
     assert (attempts.read(say("a"), ask()), attempts.turn.status) == ([], "waiting")
+
+
+def test_where_nothing_was_shown_a_failure_keeps_what_the_new_body_said():
+    attempts = Attempts(NiuCore())
+    attempts.read(completed(["no text"], id=7))
+    assert (attempts.turn.status, attempts.turn.id) == ("interrupted", "7")

@@ -174,7 +174,8 @@ class Replay:
         return self._take_over([]) if self._has_caught_up() else None
 
     def has_repeated_all_parts(self) -> bool:
-        return self._new.started and self._count_agreeing() == len(self._drafts)
+        has_started_too = self._new.started or not self.shown.started
+        return has_started_too and self._count_agreeing() == len(self._drafts)
 
     @cached_property
     def _shown_size(self) -> int:
