@@ -191,9 +191,10 @@ def test_what_streams_share_holds_no_id_and_no_text():
 
     secret = "s3" + "cret"
     frames = [
-        chunk(content=secret, top={"id": secret, "created": n, "x": secret}) for n in (1, 2, 3)
+        chunk(content=f"{secret}!", top={"id": secret, "created": n, "x": secret})
+        for n in (1, 2, 3)
     ]
-    block = {"index": 0, "delta": {"text": secret}, "x": secret}
+    block = {"index": 0, "delta": {"text": f"{secret}!"}, "x": secret}
     for dialect, wire in [
         (OpenAIChat(), b"".join(frames * 2)),
         (Anthropic(), typed("content_block_delta", **block) * 6),

@@ -186,7 +186,7 @@ class Connection:
         if promise is not None and self._learner is not None:
             self.template = self._learner.learn(
                 frame, self._last_frame, promise, events[event_count:], older, self.lane_count,
-                self._saw_crlf,
+                self._saw_crlf, receiver.reader._is_numbered,
             )  # fmt: skip
         self._last_frame = frame
 

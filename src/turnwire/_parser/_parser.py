@@ -88,13 +88,10 @@ class Parser:
                 if (rest := data.removeprefix(template.head)) == data:
                     pass
                 elif template.tail is None:
-                    fullmatch = template.fullmatch  # Quicker to call from a local.
-                    if (
-                        (match := fullmatch(rest))
-                        and (not template.group_1 or match[template.group_1] == template.piece_1)
-                        and (not template.group_2 or match[template.group_2] == template.piece_2)
-                    ):
-                        encoded = match[template.text_group]
+                    split = template.split  # Quicker to call from a local.
+                    entries = split(rest, 1)
+                    encoded = entries.pop(template.text_group)
+                    if entries == template.entries:
                         text = encoded.decode()
                         if "\\" in text:
                             text = scan_string(text + '"', 0)[0]
@@ -117,7 +114,7 @@ class Parser:
                         encoded, tail = text.encode(), source[end:].encode()
                     if tail in template.tails and text:
                         break
-            except ValueError:  # Bad UTF-8, a bad escape or half a surrogate pair.
+            except (ValueError, IndexError):  # Bad UTF-8 or escapes, or a read that is only a head.
                 pass
             if (template := template.older) is None:
                 return connection.read(data)

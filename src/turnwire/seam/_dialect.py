@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from .writing import OutgoingTurn, WireWriter
 
 
+def as_keys(names: Iterable[str]) -> tuple[bytes, ...]:
+    """The names as a frame spells them."""
+    return tuple([b'"%b"' % name.encode() for name in names])
+
+
 class Lane:
     """Lets the parser skip the reader for a frame that repeats an earlier one with new text.
 
@@ -24,7 +29,7 @@ class Lane:
     last brace.
     """
 
-    __slots__ = ("ignore", "padded", "text")
+    __slots__ = ("_ignored_keys", "_text_keys", "ignore", "padded", "text")
 
     def __init__(
         self, *, text: Iterable[str], ignore: Iterable[str] = (), padded: bool = False
@@ -34,6 +39,7 @@ class Lane:
         self.text = frozenset(text)
         self.ignore = frozenset(ignore)
         self.padded = padded
+        self._text_keys, self._ignored_keys = as_keys(self.text), as_keys(self.ignore)
 
 
 class Dialect(ABC):

@@ -14,12 +14,14 @@ from .._model._values import JSONObject
 from .._turn._builder import TurnBuilder
 from .._turn._draft import Draft
 from .._util import _json
+from .._util._json import load
 from .._util._text import excerpt
 from ._fields import Fields
 from ._server_error import read_error, retryable_by_status
 
 DONE = "[DONE]"
 """The data that closes a stream in some protocols. Handle it with `@on(DONE)`."""
+_NO_VALUE = ValueError("Expecting value")
 
 
 class Repeat(NamedTuple):
@@ -56,23 +58,26 @@ class Reader:
     the lane repeat its frame: see `Lane`.
     """
 
-    __slots__ = ("_sequence_number", "builder")
+    __slots__ = ("_is_numbered", "_sequence_number", "builder")
 
     type_field: ClassVar[str | None] = None
     """The payload key that names the event. Without it, the SSE event name does."""
-    _handlers: ClassVar[dict[str, tuple[Callable[[Any, Fields], Any], bool]]] = {}
+    _handlers: ClassVar[dict[str, Callable[[Any, Fields], Draft | Repeat | None]]] = {}
+    _is_informational: ClassVar[dict[str, bool]] = {}
 
     def __init_subclass__(cls) -> None:
-        cls._handlers = {}
+        cls._handlers, cls._is_informational = {}, {}
         for base in reversed(cls.__mro__):
             for name, member in vars(base).items():
                 events, informational = getattr(member, "wire_events", ((), False))
                 # By name, so that a subclass can override a handler without marking it again.
-                cls._handlers |= {event: (getattr(cls, name), informational) for event in events}
+                cls._handlers |= {event: getattr(cls, name) for event in events}
+                cls._is_informational |= dict.fromkeys(events, informational)
 
     def __init__(self, builder: TurnBuilder) -> None:
         self.builder = builder
         self._sequence_number: Any = None
+        self._is_numbered = False  # Whether the last payload had a `sequence_number`.
 
     def read(self, event: str, data: str) -> Draft | Repeat | None:
         """Parse one message, and return what its handler does. The parser calls this."""
@@ -80,33 +85,33 @@ class Reader:
         if builder._as_sent:
             builder._as_sent = {}
         if data == DONE:  # Failing to parse it would cost more than a short answer's text.
-            self._read_text(event, data, ValueError("Expecting value"))
+            self._read_text(event, data, _NO_VALUE)
             return None
         try:
             try:
-                payload, is_finite = _json.load(data, False, builder._as_sent), True
+                payload, is_finite = load(data, False, builder._as_sent), True
             except _json.NotFinite:
-                payload, is_finite = _json.load(data, True, builder._as_sent), False
+                payload, is_finite = load(data, True, builder._as_sent), False
         except ValueError as problem:
             self._read_text(event, data, problem)
             return None
         if type(payload) is not dict:
             self._read_other_value(event, data, payload)
             return None
-        if "sequence_number" in payload:
+        self._is_numbered = is_numbered = "sequence_number" in payload
+        if is_numbered:
             self._sequence_number = payload["sequence_number"]
         name = event if event == "error" else self.name_of(event, payload)
-        if name not in self._handlers or name == DONE:
+        handler = self._handlers.get(name)
+        if handler is None or name == DONE:
             self.on_unknown(name, payload)
             return None
-        handler, informational = self._handlers[name]
-        if not (is_finite or informational):
+        if not (is_finite or self._is_informational[name]):
             builder.deviate(f"{name} holds NaN or Infinity, which are not JSON")
         fields = Fields(payload, name, builder.deviate, data)
         if not builder.started:
             self.before_start(fields)
-        promise: Draft | Repeat | None = handler(self, fields)
-        return promise
+        return handler(self, fields)
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         """Which wire event a message is."""
@@ -170,12 +175,12 @@ class Reader:
 
     def _read_other_value(self, event: str, data: str, value: Any) -> None:
         """Read JSON that is not an object."""
-        handler, informational = self._handlers.get(event, (None, False))
+        handler = self._handlers.get(event)
         if event == "error":
             self.builder.fail(self.error_in(data))
         elif handler is None or event == DONE or (value is None and event == "message"):
             self.on_unknown(event, value)
-        elif informational:
+        elif self._is_informational[event]:
             self.builder.deviate(f"the data of {event} is not a JSON object")
             handler(self, Fields({}, event))
         else:
@@ -185,7 +190,6 @@ class Reader:
         if isinstance(problem, _json.TooManyValues):
             raise too_many_values(problem) from None
         text = data.strip()
-        handler, informational = self._handlers.get(event, (None, False))
         if event == "error":
             self.builder.fail(self.error_in(data))
         elif not text:
@@ -193,12 +197,12 @@ class Reader:
         elif text[0] == ":" and "\n" not in text:  # A comment that a proxy wrapped as data.
             self.builder.heartbeat(comment=text[1:].removeprefix(" "))
         elif text == DONE and DONE in self._handlers:
-            self._handlers[DONE][0](self, Fields({}, DONE))
+            self._handlers[DONE](self, Fields({}, DONE))
         elif text == DONE and self.type_field:
             raise TruncatedStream("[DONE] came before the turn's ending")
-        elif informational:
+        elif self._is_informational.get(event):
             self._read_other_value(event, data, text)
-        elif handler or (self.type_field and event == "message"):
+        elif event in self._handlers or (self.type_field and event == "message"):
             # With no readable type field, this may have been any event, a delta included.
             raise InvalidJSON(f"invalid JSON in {excerpt(event, 80)}: {_json.explain(problem)}")
         else:

@@ -1,87 +1,97 @@
 """Cutting a frame into fixed pieces and holes, where that is beyond doubt."""
 
 import re
-from functools import lru_cache
 
 from ..._util._json import nesting, scan_string
+from ...seam import Lane
 from ._shape import ANY_ID, ANY_INTEGER, ANY_STRING, PADDED_BRACE, SAME_TEXT, TEXT
+
+_Hole = tuple[int, int, bytes]
+"""Where it starts and ends in the frame, and its pattern."""
 
 _BACKSLASH = ord("\\")
 _simple_frame = re.compile(
-    rb"(?:event:.*\n)?(?:id:(.*)\n(?:event:.*\n)?)?data:(.*)\n(?:id:(.*)\n)?\n"
+    rb"(?:event:.*+\n|)(?:id:(.*+)\n(?:event:.*+\n|)|)data:(.*+)\n(?:id:(.*+)\n|)\n"
 ).fullmatch
-_number_keys = re.compile(rb'"sequence_number"\s*:').finditer
+_escaped_string = re.compile(rb'"(?:[^"\\]*+\\.)++[^"\\]*+"').match
+_colon_and_value = re.compile(rb' *+: *+(?:"(%b)"|(%b))' % (ANY_STRING, ANY_INTEGER)).match
 
 
 def cut(
-    frame: bytes, earlier: bytes, text: str, copies: int, members: re.Pattern[bytes], padded: bool
+    frame: bytes, earlier: bytes, text: str, copies: int, lane: Lane, ignore: tuple[bytes, ...]
 ) -> list[bytes] | None:
     """Fixed pieces and holes by turns, of a frame that holds `text` in `copies` places.
 
-    A field that the reader ignores is a hole unless the `earlier` frame has it too, since fewer
-    holes match faster.
+    A field to `ignore` is a hole unless the `earlier` frame has it too, since fewer holes match
+    faster.
     """
     lines = _simple_frame(frame)
     if lines is None:
         return None
     data_start, data_end = lines.span(2)
-    layout: list[bytes] = []
-    position = found = 0
-    if lines.start(1) >= 0:
-        layout, position = [frame[: lines.start(1)], ANY_ID], lines.end(1)
-    for member in members.finditer(frame, data_start, data_end):
-        group = member.lastindex or 0
-        if group == 1:
-            source = member[1].decode("utf-8", "replace")
-            if (scan_string(source + '"', 0)[0] if "\\" in source else source) != text:
-                return None
-            hole = SAME_TEXT if found else TEXT
-            found += 1
-        elif member[0] not in earlier and _is_top_level(frame, data_start, member.start()):
-            hole = ANY_STRING if group == 2 else ANY_INTEGER
-        else:
-            continue
-        start, end = member.span(group)
-        layout += frame[position:start], hole
-        position = member.end() if group == 1 else end
-    if found != copies:  # With one too many, there is no telling which the reader took.
+    holes = _text_holes(lines[2], data_start, text, copies, lane._text_keys)
+    if not holes:
         return None
-    if padded and (body := frame[position:data_end].rstrip(b" "))[-1:] == b"}":
-        layout += body[:-1].rstrip(b" "), PADDED_BRACE
-        position = data_end
-    if lines.lastindex == 3:
-        layout += frame[position : lines.start(3)], ANY_ID
-        position = lines.end(3)
+    for key in ignore:
+        start = frame.find(key, data_start, data_end)
+        if (
+            start >= 0
+            and (value := _colon_and_value(frame, start + len(key)))
+            and earlier.find(key + value[0]) < 0
+            and _is_top_level(frame, data_start, start)
+        ):
+            start, end = value.span(value.lastindex or 0)
+            holes.append((start, end, ANY_INTEGER if value[1] is None else ANY_STRING))
+    if lane.padded and (body := frame[:data_end].rstrip(b" "))[-1:] == b"}":
+        holes.append((len(body[:-1].rstrip(b" ")), data_end, PADDED_BRACE))
+    if lines[1] is not None:
+        holes.append((*lines.span(1), ANY_ID))
+    if lines[3] is not None:
+        holes.append((*lines.span(3), ANY_ID))
+    holes.sort()
+    layout: list[bytes] = []
+    position = 0
+    for start, end, hole in holes:
+        layout += frame[position:start], hole
+        position = end
     layout.append(frame[position:])
-    # An escape could disguise a key, or make a quote inside a string look like the start of one.
-    return None if _BACKSLASH in frame and _BACKSLASH in b"".join(layout[::2]) else layout
+    return layout
 
 
-def is_numbered(frame: bytes) -> bool:
-    """Whether a frame that can be cut has a `sequence_number` for the cursor."""
-    if b'"sequence_number"' in frame and (lines := _simple_frame(frame)):
-        for key in _number_keys(frame, *lines.span(2)):
-            if _is_top_level(frame, lines.start(2), key.start()):
-                return True
-    return False
+def _text_holes(
+    data: bytes, position: int, text: str, copies: int, keys: tuple[bytes, ...]
+) -> list[_Hole]:
+    """The reader took the text as it is. So it took these strings, if no others equal them."""
+    plain = b'"%b"' % text.encode()
+    spelling = _escaped_spelling(data, text, plain) if _BACKSLASH in data else plain
+    # U+FFFD has other spellings, since it stands for any bytes that are not UTF-8.
+    if spelling is None or "\ufffd" in text or len(pieces := data.split(spelling)) != copies + 1:
+        return []
+    holes: list[_Hole] = []
+    for piece in pieces[:-1]:
+        if not piece.rstrip(b": ").endswith(keys):
+            return []
+        start = position + len(piece)
+        position = start + len(spelling)
+        holes.append((start + 1, position, SAME_TEXT if holes else TEXT))
+    return holes
 
 
-@lru_cache(maxsize=64)
-def member_finder(text: frozenset[str], ignore: frozenset[str], *more: str) -> re.Pattern[bytes]:
-    """Finds the members of a payload that hold text, or that the reader ignores."""
+def _escaped_spelling(data: bytes, text: str, plain: bytes) -> bytes | None:
+    """How the text is written, if it has all of the payload's escapes.
 
-    def any_of(keys: frozenset[str]) -> bytes:
-        return b"|".join(re.escape(key.encode()) for key in sorted(keys)) or b"(?!)"
-
-    return re.compile(
-        rb'"(?:(?:%b)"\s*:\s*"(?!")([^"\\]*+(?:\\.[^"\\]*+)*+)"'  # Text that is not empty,
-        rb'|(?:%b)"\s*:\s*(?:"(%b)"|(%b)))'  # or an ignored string or integer.
-        % (any_of(text), any_of(ignore.union(more)), ANY_STRING, ANY_INTEGER)
-    )
+    Elsewhere, an escape could disguise a key or another copy of the text, or make a quote inside a
+    string look like the start of one.
+    """
+    string = _escaped_string(data, data.rfind(b'"', 0, data.index(_BACKSLASH)))
+    if string is None or scan_string(string[0].decode("utf-8", "replace"), 1)[0] != text:
+        return None
+    rest = data.replace(string[0], b"")
+    return None if _BACKSLASH in rest or rest.find(plain) >= 0 else string[0]
 
 
 def _is_top_level(frame: bytes, data_start: int, key_start: int) -> bool:
     """Whether a key belongs to the outermost object."""
-    if frame.count(b"{", data_start, key_start) == 1 or frame.count(b"}", key_start) == 1:
+    if frame.count(b"}", key_start) == 1 or frame.count(b"{", data_start, key_start) == 1:
         return True
     return nesting(frame[data_start:key_start].decode("latin-1")) == (1, False)

@@ -3,7 +3,8 @@
 from ..._model._events import Delta, Event, PartStarted
 from ..._turn._draft import Draft
 from ...seam import Lane, Repeat
-from ._cut import cut, is_numbered, member_finder
+from ...seam._dialect import as_keys
+from ._cut import cut
 from ._shape import ANY_ID
 from ._template import Template
 
@@ -47,16 +48,17 @@ class Learner:
         older: Template | None,
         taken: int,
         crlf: bool,
+        is_numbered: bool,
     ) -> Template | None:
         """The templates that hold after a frame whose handler made this promise.
 
         `earlier` is the general path's frame before it, and `taken` counts the lane's frames.
         """
-        draft, copies, ignore = promise if isinstance(promise, Repeat) else (promise, 1, ())
-        if len(events) == 2 and type(events[0]) is PartStarted:
+        draft, copies, ignore = (promise, 1, ()) if isinstance(promise, Draft) else promise
+        if len(events) != 1:
+            if len(events) != 2 or type(events[0]) is not PartStarted:
+                return None
             older = None
-        elif len(events) != 1:
-            return None
         delta = events[-1]
         if not isinstance(delta, Delta) or delta.index != draft.index or draft._pending_surrogate:
             return None
@@ -64,14 +66,17 @@ class Learner:
             # Each frame that does not fit them pays for trying the templates.
             return older if self._failures < MAX_TEMPLATES else None
         lane = self._lane
-        members = member_finder(lane.text, lane.ignore, *ignore)
-        layout = cut(frame, earlier, delta.text, copies, members, lane.padded)
+        keys = as_keys(lane.ignore.union(ignore)) if ignore else lane._ignored_keys
+        if crlf:
+            frame = frame.replace(b"\r\n", b"\n")
+        layout = cut(frame, earlier, delta.text, copies, lane, keys)
         if layout is None:
             return older
         # The cursor is read from the lane's last frame alone, so that must hold all of it.
-        if (marks := (ANY_ID in layout, is_numbered(frame))) != (self.has_ids, self.has_numbers):
-            (self.has_ids, self.has_numbers), older = marks, None
-        if older is not None:
+        has_id = ANY_ID in layout
+        if has_id != self.has_ids or is_numbered != self.has_numbers:
+            self.has_ids, self.has_numbers, older = has_id, is_numbered, None
+        elif older is not None:
             _shorten(older)
         self._last = Template(layout, draft, older, crlf)
         return self._last

@@ -19,7 +19,7 @@ ANY_ID = rb"[^\r\n\0]*+"  # An id with a NUL is void, and only the last frame's 
 PADDED_BRACE = rb" *+\} *+"
 
 # Swallows everything from the first misfit on, so that no match can begin in mid-frame.
-OR_ALL_THE_REST = rb"|(.+)"
+_OR_ALL_THE_REST = rb"|(.+)"
 _MAX_PADDING = 32
 
 Layout = tuple[bytes | int, ...]
@@ -30,7 +30,7 @@ is_only_structure = re.compile(rb'"?(?:[][{}:,\s]|"[a-z_]++":|null|true|false)*+
 
 
 class Shape:
-    __slots__ = ("captured", "fullmatch", "is_new", "split", "step", "text_group")
+    __slots__ = ("is_new", "split", "step", "text_group")
 
     def __init__(self, layout: Layout) -> None:
         sources = [b"(.{%d})" % each if isinstance(each, int) else each for each in layout]
@@ -38,11 +38,9 @@ class Shape:
             source if isinstance(piece, int) else re.escape(source)
             for piece, source in zip(layout[::2], sources[::2], strict=True)
         ]
-        pattern = re.compile(b"".join(sources), re.DOTALL)
-        self.fullmatch, self.split = pattern.fullmatch, pattern.split
+        pattern = re.compile(b"".join(sources) + _OR_ALL_THE_REST, re.DOTALL)
+        self.split = pattern.split
         self.text_group = pattern.groupindex["text"]
-        self.captured = [n for n in range(1, pattern.groups + 1) if n != self.text_group]
-        """The group of each piece that is given by its length."""
         self.step = pattern.groups + 1
         """How many entries `split` gives for each match."""
         self.is_new = True
@@ -52,8 +50,8 @@ shape_of = lru_cache(maxsize=512)(Shape)
 
 
 @lru_cache(maxsize=64)
-def padded_tails(before: bytes, after: bytes) -> frozenset[bytes]:
-    """The usual ways for a frame to go on after its text, with spaces around its last brace."""
+def padded_tails(before: bytes, after: bytes) -> tuple[bytes, frozenset[bytes]]:
+    """A frame's end from its text's last quote, and the usual ways to pad what follows that."""
     paddings = [b" " * count for count in range(_MAX_PADDING)]
     braces = [padding + b"}" for padding in paddings] + [b"}" + padding for padding in paddings]
-    return frozenset([before + brace + after for brace in braces])
+    return b'"%b}%b' % (before, after), frozenset([before + brace + after for brace in braces])

@@ -1,26 +1,15 @@
 """A cut frame, ready to be matched against the frames that follow it."""
 
-import re
-from collections.abc import Callable, Container
-from functools import partial
+from collections.abc import Container
 from operator import eq
 
 from ..._model._events import Event
 from ..._turn._draft import STREAMED, Draft
 from ..._util._json import scan_strictly
-from ._shape import (
-    OR_ALL_THE_REST,
-    PADDED_BRACE,
-    TEXT,
-    Shape,
-    is_only_structure,
-    padded_tails,
-    shape_of,
-)
+from ._shape import PADDED_BRACE, Shape, is_only_structure, padded_tails, shape_of
 
 _MAX_LITERAL_SIZE = 40  # A longer piece is quicker to compare than to match.
 _new = object.__new__
-_Matcher = Callable[[bytes], re.Match[bytes] | None]
 
 
 class Template:
@@ -30,9 +19,8 @@ class Template:
     """
 
     __slots__ = (
-        "_layout", "_reach", "_row", "_run_shape", "buffer", "compiled", "delta_class", "fullmatch",
-        "group_1", "group_2", "head", "index", "older", "piece_1", "piece_2",
-        "tail", "tails", "text_group",
+        "_layout", "_reach", "_row", "_run_shape", "buffer", "compiled", "delta_class", "entries",
+        "head", "index", "older", "split", "tail", "tails", "text_group",
     )  # fmt: skip
 
     def __init__(
@@ -51,33 +39,26 @@ class Template:
             layout = layout.copy()
             layout[::2] = [piece.replace(b"\n", b"\r\n") for piece in layout[::2]]
         self.head = layout[0]
-        self.tail: bytes | None = None
+        self.tail: bytes | None
         """If no other hole needs a pattern: what usually follows the text, from its last quote."""
-        self.tails: Container[bytes] = ()
+        self.tails: Container[bytes]
         """All that can follow that quote."""
         if len(layout) == 3:
             self.tail, self.tails = b'"' + layout[2], (layout[2],)
-        elif layout[1::2] == [TEXT, PADDED_BRACE] and is_only_structure(layout[2]):
-            self.tail = b'"%b}%b' % (layout[2], layout[4])
-            self.tails = padded_tails(layout[2], layout[4])
+        elif len(layout) == 5 and layout[3] is PADDED_BRACE and not layout[2].strip(b"]} "):
+            self.tail, self.tails = padded_tails(layout[2], layout[4])
         else:
-            shape, pieces = self._compile([b"", *layout[1:]])
-            self.text_group = shape.text_group
-            # Two captured pieces are usual, and a loop over them would cost `feed` a twentieth.
-            captures = [*zip(shape.captured, pieces, strict=True), (0, b""), (0, b"")]
-            (self.group_1, self.piece_1), (self.group_2, self.piece_2) = captures[:2]
-            self.fullmatch: _Matcher = shape.fullmatch
-            if len(pieces) > 2:
-                self.fullmatch = partial(_match_with, shape.fullmatch, captures[2:-2])
+            shape, self.entries = self._compile([b"", *layout[1:]])
+            self.entries.append(b"")
+            self.tail, self.split, self.text_group = None, shape.split, shape.text_group
 
     def run(self, frames: bytes, start: int, events: list[Event]) -> int:
         """Take frames that fit, from `start` on, and return where they end."""
         if not frames.startswith(self._layout[0], start):
             return start
         if (shape := self._run_shape) is None:
-            shape, pieces = self._compile([*self._layout, OR_ALL_THE_REST, b""])
+            shape, self._row = self._compile(self._layout)
             self._run_shape = shape
-            self._row = [b"", *pieces, None]  # A frame's entries, less its text.
         # One flat list. For each frame: an empty gap, its groups, and the group of the misfits.
         found = shape.split(frames[start:], self._reach)
         rest = found.pop()
@@ -108,23 +89,17 @@ class Template:
             events.append(delta)
         return len(frames) - len(rest)
 
-    def _compile(self, layout: list[bytes]) -> tuple[Shape, list[bytes]]:
-        """The shape, and the pieces that it captures."""
+    def _compile(self, layout: list[bytes]) -> tuple[Shape, list[bytes | None]]:
+        """The shape, and what its `split` gives for a frame that fits, less the text."""
         key: list[bytes | int] = [*layout]
-        captured = []
+        row: list[bytes | None] = [b""]
         for position in range(0, len(layout), 2):
             piece = layout[position]
             if len(piece) > _MAX_LITERAL_SIZE or not is_only_structure(piece):
                 key[position] = len(piece)
-                captured.append(piece)
+                row.append(piece)
         shape = shape_of(tuple(key))
         if shape.is_new:
             shape.is_new, self.compiled = False, True
-        return shape, captured
-
-
-def _match_with(
-    fullmatch: _Matcher, captures: list[tuple[int, bytes]], rest: bytes
-) -> re.Match[bytes] | None:
-    match = fullmatch(rest)
-    return match if match and all(match[group] == piece for group, piece in captures) else None
+        row.append(None)
+        return shape, row
