@@ -41,6 +41,14 @@ from ._lifecycle import CHARACTERS_PER_FIELD
 from ._reconcile import Reconciler
 from ._usage import merge_usage
 
+# In Python 3.11, looking up an enum's member takes as long as a call.
+_COMPLETED, _REQUIRES_ACTION = NORMAL_ENDINGS
+_ENDINGS: dict[str, tuple[TurnStatus, IncompleteReason | None]] = {
+    **{status: (status, None) for status in SERVER_ENDINGS},
+    **{reason: (TurnStatus.INCOMPLETE, reason) for reason in IncompleteReason},
+    TurnStatus.INCOMPLETE: (TurnStatus.INCOMPLETE, IncompleteReason.OTHER),
+}
+
 
 class TurnBuilder(Reconciler):
     """Takes a dialect's calls, keeps `turn` up to date and adds what happened to `events`."""
@@ -54,11 +62,7 @@ class TurnBuilder(Reconciler):
         server's word that its calls are done. After any other ending, a call that is still open
         counts only if its arguments are a whole JSON value.
         """
-        reason = IncompleteReason.OTHER
-        if isinstance(status, IncompleteReason):
-            reason = status
-            status = TurnStatus.INCOMPLETE
-        if status not in SERVER_ENDINGS:
+        if status not in _ENDINGS:
             raise ValueError(f"a turn cannot end as {status}; for a failure, call fail()")
         if not self._proceed():
             return
@@ -66,21 +70,25 @@ class TurnBuilder(Reconciler):
         if state.actions is not None:
             self.events += map(ActionResolved, state.actions.resolve_unrepeated())
         self._apply_corrections()
-        normal, calls = status in NORMAL_ENDINGS, state.by_kind.get(ToolCall, ())
-        if normal and calls:
-            open_calls = [call for call in calls if call.is_open]
-            self._end_calls(open_calls, are_closed=status is TurnStatus.REQUIRES_ACTION)
-        self._end_all_parts(complete=normal)
-        if normal:
-            reason = IncompleteReason.UNFINISHED
-            if calls and not all(call.get("complete") for call in calls):
-                status = TurnStatus.INCOMPLETE
-            elif calls or state.is_waiting:
-                status = TurnStatus.REQUIRES_ACTION
-            elif status is TurnStatus.REQUIRES_ACTION and not self.turn.actions:
-                status = TurnStatus.INCOMPLETE  # The call that the server promised never came.
-        state.incomplete_reason = reason if status is TurnStatus.INCOMPLETE else None
+        if status in NORMAL_ENDINGS:
+            status = self._end_normally(promises_calls=status is _REQUIRES_ACTION)
+        else:
+            self._end_all_parts(complete=False)
+        status, state.incomplete_reason = _ENDINGS[status]
         self._conclude(TurnEnded(status, state.finish_reason, state.usage, state.incomplete_reason))
+
+    def _end_normally(self, *, promises_calls: bool) -> TurnStatus | IncompleteReason:
+        calls = self._state.by_kind.get(ToolCall)
+        if calls:
+            self._end_calls([call for call in calls if call.is_open], are_closed=promises_calls)
+        self._end_all_parts(complete=True)
+        if calls and not all(call.get("complete") for call in calls):
+            return IncompleteReason.UNFINISHED
+        if calls or self._state.is_waiting:
+            return _REQUIRES_ACTION
+        if promises_calls:  # With no action either, the call that the server promised never came.
+            return _REQUIRES_ACTION if self.turn.actions else IncompleteReason.UNFINISHED
+        return _COMPLETED
 
     # Actions
 

@@ -18,6 +18,7 @@ STREAMED: dict[type[Part], tuple[str, DeltaClass]] = {
     ServerToolCall: ("arguments", ArgumentsDelta),
 }
 """For each kind of part that grows: the field that grows, and the event that says so."""
+_NOT_STREAMED = "", TextDelta
 _new = object.__new__
 
 CHANGEABLE: dict[type[Part], set[str]] = {
@@ -40,9 +41,9 @@ class Draft:
     """A dialect's handle on one part: pass it to the builder's methods, which alone change it."""
 
     __slots__ = (
-        "_buffer", "_citations", "_continuation", "_correction", "_fields", "_first", "_native",
-        "_owns_raw", "_part", "_pending_surrogate", "_stands", "_text", "_updates", "index",
-        "is_open", "kind",
+        "_buffer", "_citations", "_continuation", "_correction", "_delta_class", "_fields",
+        "_first", "_native", "_owns_raw", "_part", "_pending_surrogate", "_stands", "_text",
+        "_text_field", "_updates", "index", "is_open", "kind",
     )  # fmt: skip
 
     def __init__(
@@ -58,7 +59,8 @@ class Draft:
         self._continuation: Draft | None = None  # It took the text that came after the end.
         self._updates = 0  # How many `PartUpdated` events it has had.
         self._fields = part.__dict__.copy()
-        self._text = streamed_text(part)
+        self._text_field, self._delta_class = STREAMED.get(self.kind, _NOT_STREAMED)
+        self._text: str = self._fields[self._text_field] if self._text_field else ""
         self._first = part
         self._part: Part | None = part  # Until something changes.
         self._citations: list[JSONObject] | None = None
@@ -83,8 +85,8 @@ class Draft:
             part = _new(self.kind)
             values = part.__dict__
             values |= self._fields
-            if self.kind in STREAMED:
-                values[STREAMED[self.kind][0]] = self.text
+            if self._text_field:
+                values[self._text_field] = self.text
             if self._citations is not None:
                 values["citations"] = tuple(self._citations)
             if self._native is not None:
@@ -108,13 +110,13 @@ class Draft:
         if "citations" in fields and self._citations is not None:
             self._change({"citations": tuple(self._citations)})
         for name, value in fields.items():
-            if (name != "raw" or self.kind is OpaquePart) and self.get(name) != value:
+            if (name != "raw" or self.kind is OpaquePart) and self._fields[name] != value:
                 return True
         return False
 
     def _change(self, fields: dict[str, Any]) -> None:
         """Note new values, for the next reading of `part` to show."""
-        self._fields.update(fields)
+        self._fields |= fields
         self._part = None
         if "raw" in fields:
             self._owns_raw = False
@@ -126,7 +128,7 @@ class Draft:
         if self._citations is None:
             self._citations = list(self.get("citations"))
         self._citations.append(citation)
-        self._change({})
+        self._part = None
         return len(self._citations)
 
     def _share(self, equal: Part) -> None:
@@ -138,4 +140,4 @@ class Draft:
         """Replace all the text."""
         self._text, self._pending_surrogate, self._correction = text, "", None
         self._buffer.clear()
-        self._change({})
+        self._part = None

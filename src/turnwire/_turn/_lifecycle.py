@@ -28,7 +28,7 @@ from .._model._values import JSONObject, Limits, Source, TurnStatus
 from .._util._json import AsSent
 from .._util._text import encodable, excerpt
 from ._arguments import runnable_arguments
-from ._draft import CHANGEABLE, STREAMED, Draft
+from ._draft import CHANGEABLE, Draft
 from ._state import TurnState
 from ._turn import Turn
 
@@ -107,7 +107,7 @@ class Lifecycle:
                 raise Restarted("a second turn started inside the first")
             self.deviate("the start event was repeated or came late")
         elif not self.done:
-            self.describe(**facts)
+            self._describe(facts)
             self.started, self._first_unknown = True, None
             state = self._state
             state.status = TurnStatus.STREAMING
@@ -120,12 +120,7 @@ class Lifecycle:
 
     def describe(self, **facts: Unpack[Facts]) -> None:
         """Set attributes of the turn. `None` and "" never overwrite a value."""
-        if not facts.keys() <= _FACTS:
-            raise TypeError(f"a turn has no fact named {min(facts.keys() - _FACTS)!r}")
-        if not self.done:
-            for name, value in facts.items():
-                if value is not None and value != "":
-                    setattr(self._state, name, value)
+        self._describe(facts)
 
     def deviate(self, what: str) -> None:
         """Note a departure from the protocol that loses nothing. When strict, it is fatal."""
@@ -169,7 +164,7 @@ class Lifecycle:
         """Add to a part's text or arguments."""
         if not text or self.done:
             return
-        if draft.kind not in STREAMED:
+        if not draft._text_field:
             raise MalformedStream(f"text arrived for a {draft.kind.__name__}, which has none")
         if not draft.is_open:
             self._append_after_end(draft, text)
@@ -188,7 +183,7 @@ class Lifecycle:
             text = encodable(text)
             draft._buffer += text.encode()
         draft._correction = None
-        self.events.append(STREAMED[draft.kind][1](draft.index, text))
+        self.events.append(draft._delta_class(draft.index, text))
 
     def as_sent(self, text: str) -> str:
         """A string of the current payload, with any half of a surrogate pair that it came with."""
@@ -210,17 +205,18 @@ class Lifecycle:
         """
         if self.done or not draft._stands:
             return False
-        if not fields.keys() <= CHANGEABLE[draft.kind]:
-            raise TypeError(f"cannot update {sorted(fields.keys() - CHANGEABLE[draft.kind])}")
+        news, changeable = {}, CHANGEABLE[draft.kind]
+        for name, value in fields.items():
+            if name not in changeable:
+                raise TypeError(f"cannot update {sorted(fields.keys() - changeable)}")
+            if value is not None:
+                news[name] = value
         if draft.kind is ToolCall and not draft.is_open:
-            fields = self._without_changes_to_call(draft, fields)
-        for name in [*fields]:
-            if fields[name] is None:
-                del fields[name]
-        is_news = not (quietly and draft.is_open) and draft._differs(fields)
+            news = self._without_changes_to_call(draft, news)
+        is_news = not (quietly and draft.is_open) and draft._differs(news)
         if is_news and draft.is_open:
             self._restate(len(draft.text) + CHARACTERS_PER_FIELD * len(draft.get("raw")))
-        draft._change(fields)
+        draft._change(news)
         if is_news:
             self._report_update(draft)
         return is_news
@@ -283,6 +279,13 @@ class Lifecycle:
         self.events.append(Retracted(tuple(draft.index for draft in void), text, reason))
 
     # The rules behind the calls
+
+    def _describe(self, facts: Facts) -> None:
+        for name, value in facts.items():
+            if name not in _FACTS:
+                raise TypeError(f"a turn has no fact named {name!r}")
+            if value is not None and value != "" and not self.done:
+                setattr(self._state, name, value)
 
     def _proceed(self) -> bool:
         """Make sure that the turn has started, and say whether it is still going."""

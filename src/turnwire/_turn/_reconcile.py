@@ -7,7 +7,6 @@ follows as deltas.
 from collections.abc import Container
 from functools import cached_property
 from itertools import zip_longest
-from operator import attrgetter
 
 from .._model._events import (
     ActionResolved,
@@ -29,7 +28,7 @@ from .._model._events import (
 from .._model._parts import Part, Text, ToolCall
 from .._model._values import Usage
 from .._util._text import encodable
-from ._draft import STREAMED, Draft, as_started
+from ._draft import Draft, as_started
 from ._lifecycle import Lifecycle
 from ._state import TurnState
 
@@ -37,7 +36,6 @@ _Report = StatusChanged | StepsUpdated | Unknown
 _NoSignOfDifference = Heartbeat | ActionResolved | _Report
 _PartEvent = PartStarted | PartUpdated | PartEnded | Delta | Retracted
 _ToldByTakingOver = _PartEvent | TurnStarted | UsageUpdated | TurnEnded | TurnFailed
-_correction_of = attrgetter("_correction")
 _IDENTITY = ("id", "kind", "type", "from_specialist", "to_specialist")
 
 
@@ -72,10 +70,10 @@ class Reconciler(Lifecycle):
         final, texts = encodable(final), self.drafts(Text)
         length = matching = 0
         for draft in texts:
-            if not final.startswith(draft.text, length):
+            if not final.startswith(text := draft.text, length):
                 break
             draft._pending_surrogate, draft._correction = "", None
-            length += len(draft.text)
+            length += len(text)
             matching += 1
         if matching < len(texts):
             self.retract(texts[matching:], "corrected")
@@ -87,9 +85,10 @@ class Reconciler(Lifecycle):
 
     def _apply_corrections(self) -> None:
         texts = self._state.by_kind.get(Text, ())
-        if {*map(_correction_of, texts)} - {None}:
-            finals = [each.text if each._correction is None else each._correction for each in texts]
-            self.settle_text("".join(finals))
+        for draft in texts:
+            if draft._correction is not None:
+                self.settle_text("".join(map(_final_text, texts)))
+                return
 
     def _report(self, event: _Report) -> None:
         """Pass on a report, and note it so that a replay does not pass it on again."""
@@ -306,11 +305,15 @@ class Replay:
                 events.append(PartStarted(old.index, old.part))
             draft.index = old.index
             if text := draft.text[len(old.text) :]:
-                events.append(STREAMED[draft.kind][1](draft.index, text))
+                events.append(draft._delta_class(draft.index, text))
             if old.is_open and not draft.is_open:
                 events.append(PartEnded(draft.index, draft.part))
             elif _has_changed(old, draft, shown._unreported or ()):
                 events.append(PartUpdated(draft.index, draft.part))
+
+
+def _final_text(draft: Draft) -> str:
+    return draft.text if draft._correction is None else draft._correction
 
 
 def _fingerprint(event: _Report) -> int:

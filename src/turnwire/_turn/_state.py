@@ -53,10 +53,13 @@ class TurnState:
         drafts: list[Draft] = []
         for kind in kinds:
             drafts += self.by_kind.get(kind, ())
-        return sorted(drafts, key=_by_index) if len(kinds) > 1 else drafts
+        return sorted(drafts, key=_by_index) if len(kinds) > 1 and len(drafts) > 1 else drafts
 
     def joined(self, kind: type[Part]) -> str:
-        return "".join(map(_text_of, self.by_kind[kind])) if kind in self.by_kind else ""
+        drafts = self.by_kind.get(kind)
+        if not drafts:
+            return ""
+        return drafts[0].text if len(drafts) == 1 else "".join(map(_text_of, drafts))
 
     def add(self, draft: Draft) -> None:
         self.drafts.append(draft)

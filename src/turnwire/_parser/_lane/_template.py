@@ -4,7 +4,7 @@ from collections.abc import Container
 from operator import eq
 
 from ..._model._events import Event
-from ..._turn._draft import STREAMED, Draft
+from ..._turn._draft import Draft
 from ..._util._json import scan_strictly
 from ._shape import PADDED_BRACE, Shape, is_only_structure, padded_tails, shape_of
 
@@ -28,7 +28,7 @@ class Template:
     ) -> None:
         self.index = draft.index
         self.buffer = draft._buffer
-        self.delta_class = STREAMED[draft.kind][1]
+        self.delta_class = draft._delta_class
         self.older = older
         """The next template to try."""
         self.compiled = False
