@@ -57,6 +57,8 @@ def lane(data: bytes) -> None:
         (Parser.feed, choose.split(wire) if choose.one_in(2) else [wire]),
         (Parser.feed_message, sse.Decoder().feed(wire)),
     ]
+    if choose.one_in(2):
+        ways += [(_feed_or_reconnect, _with_drops(choose, pieces)) for _, pieces in ways[:2]]
     # Looking at the cursor or the turn makes the parser catch up, so it must not be done always.
     stride = choose.pick([1, 7, 1000])
     for feed, pieces in ways:
@@ -68,6 +70,26 @@ def lane(data: bytes) -> None:
             assert one == other, f"{other} became {one}"
     if choose.one_in(4):
         testing.check_guarantees(dialect, wire, seed=choose.below(64), **settings)
+
+
+def _with_drops(choose: Choices, pieces: list[bytes]) -> list[bytes | bool]:
+    """Bodies that stop early or lack a piece, each followed by whether the next one resumes."""
+    steps: list[bytes | bool] = []
+    for _ in range(1 + choose.below(2)):
+        body = pieces[: choose.below(len(pieces) + 1)]
+        if body and choose.one_in(2):
+            del body[choose.below(len(body))]
+        steps += [*body, choose.one_in(5)]
+    return [*steps, *pieces]
+
+
+def _feed_or_reconnect(parser: Parser, step: bytes | bool) -> list[Event]:
+    if isinstance(step, bytes):
+        return parser.feed(step)
+    events = parser.feed_eof(keep_open=True)
+    if not parser.done:
+        parser.reconnect(resume=step)
+    return events
 
 
 def stream(choose: Choices, dialect: Dialect) -> list[bytes]:

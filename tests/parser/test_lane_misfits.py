@@ -142,7 +142,7 @@ def test_nothing_takes_the_lane_after_the_end_of_a_body():
         parser.feed(A)
 
 
-def test_a_replay_does_not_take_the_lane_until_it_has_caught_up():
+def test_a_replay_gives_no_event_until_it_has_caught_up():
     parser = agreed(NiuCore(), START, A, A, A, A)
     parser.reconnect()
     events = [event for each in [START, *[A] * 6] for event in parser.feed(each)]

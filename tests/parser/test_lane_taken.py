@@ -272,3 +272,47 @@ def test_the_ending_lets_go_of_the_lane():
     assert count_of_lane_objects() == before + 2
     parser.abort()
     assert count_of_lane_objects() == before
+
+
+def replayed(first, second, size):
+    """What a second body gives, and how many of its messages take the general path."""
+    results = []
+    for lane in (False, True):
+        dialect, calls = counting(NiuCore())
+        parser = tw.Parser(dialect, lane=lane)
+        parser.feed(START + b"".join(first))
+        parser.reconnect()
+        calls.clear()
+        reads = testing.rechunk(START + b"".join(second), size)
+        results.append(([event for read in reads for event in parser.feed(read)], parser.turn.text))
+    assert results[0] == results[1]
+    return results[1][0], len(calls)
+
+
+DELTAS = [raw_delta(word.encode()) for word in WORDS]
+
+
+@pytest.mark.parametrize("size", ["frames", 500, 10**6])
+class TestInAReplay:
+    def test_what_is_repeated_takes_the_lane(self, size):
+        events, taken = replayed(DELTAS[:50], DELTAS, size)
+        assert events == [tw.TextDelta(0, word) for word in WORDS[50:]]
+        assert taken <= 4
+
+    def test_a_difference_is_seen(self, size):
+        events, taken = replayed(DELTAS[:50], DELTAS[:30] + DELTAS[31:], size)
+        assert events[0] == tw.Retracted((0,), "", "replaced")
+        said = ["".join([*WORDS[:30], WORDS[31]]), *WORDS[32:]]
+        assert events[2:] == [tw.TextDelta(1, text) for text in said]
+        assert taken <= 4
+
+    def test_text_that_was_retracted_takes_the_lane(self, size):
+        frames = [*DELTAS, raw_delta(b"a", b',"replace":true'), *DELTAS]
+        events, taken = replayed(frames[:-1], frames, size)
+        assert events == [tw.TextDelta(1, WORDS[-1])]
+        assert taken <= 6
+
+    def test_more_text_than_was_ever_shown_is_a_difference(self, size):
+        first = [DELTAS[0], raw_delta(b"a", b',"replace":true')]
+        events, _ = replayed(first, DELTAS, size)
+        assert events[2:4] == [tw.TextDelta(2, "w0 w1 "), tw.TextDelta(2, "w2 ")]

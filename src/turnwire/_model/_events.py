@@ -88,6 +88,9 @@ class ArgumentsDelta(Delta):
     __slots__ = ()
 
 
+AnyDelta: TypeAlias = TextDelta | ReasoningDelta | RefusalDelta | ArgumentsDelta
+
+
 @final
 @dataclass(slots=True)
 class Retracted:

@@ -1,6 +1,7 @@
 """One response body: its status, framing, size limits and lane."""
 
 import re
+from collections.abc import Callable
 
 from .._model._errors import (
     InvalidJSON,
@@ -11,7 +12,7 @@ from .._model._errors import (
     TurnError,
     event_too_large,
 )
-from .._model._events import Event
+from .._model._events import AnyDelta, Event
 from .._util._json import load_or
 from ..seam import DONE, Lane
 from ..sse import Comment
@@ -78,6 +79,14 @@ class Connection:
         if receiver.builder.done:
             self.close()
         return receiver.take_events()
+
+    def follow_replay(self, delta: AnyDelta, withhold: Callable[[str], bool]) -> list[Event]:
+        """Give a replay the delta of a frame that took the lane."""
+        if withhold(delta.text):
+            return []
+        self.template = None  # The replay may now take over, with other indexes.
+        self._receiver.builder.events.append(delta)
+        return self._take_events()
 
     def read_message(self, event: str, data: str, event_id: str) -> list[Event]:
         """Take a message that the host has framed, or with no `event` a comment."""
@@ -188,6 +197,8 @@ class Connection:
                 frame, self._last_frame, promise, events[event_count:], older, self.lane_count,
                 self._saw_crlf, receiver.reader._is_numbered,
             )  # fmt: skip
+            if receiver.replay is not None and self.template is not None:
+                self.template.withhold = receiver.replay.withholder(self.template.index)
         self._last_frame = frame
 
     def _read_bytes(self, data: bytes) -> None:
@@ -226,12 +237,12 @@ class Connection:
         if framer.saw_crlf:
             self._saw_crlf = True
         while start < end and not receiver.builder.done:
-            template, events = self.template, receiver.builder.events
-            event_count, stop = len(events), start
-            while template is not None and (stop := template.run(frames, start, events)) == start:
+            template, count = self.template, 0
+            while template is not None and not count:
+                stop, count = template.run(frames, start, receiver.builder.events)
                 template = template.older
-            if stop > start:
-                self.lane_count += len(events) - event_count
+            if count:
+                self.lane_count += count
                 if stop - start > _MAX_KEPT_RUN:
                     start = frames.rfind(b"\n\n", start, stop - 2) + 1 or start
                 self.lane_frame = frames[start:stop]

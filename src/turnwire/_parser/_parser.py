@@ -87,25 +87,28 @@ class Parser:
             try:
                 if (rest := data.removeprefix(template.head)) == data:
                     pass
-                elif template.tail is None:
+                elif template.tails is None:
                     split = template.split  # Quicker to call from a local.
                     entries = split(rest, 1)
                     encoded = entries.pop(template.text_group)
-                    if entries == template.entries:
+                    while not (fits := entries == template.entries) and template.twin:
+                        template = template.twin
+                    if fits:
                         text = encoded.decode()
                         if "\\" in text:
                             text = scan_string(text + '"', 0)[0]
                             encoded = text.encode()
                         break
                 elif (  # String methods see that this fits in half the time that a pattern takes.
-                    (encoded := rest.removesuffix(template.tail)) != rest
+                    template.tail
+                    and (encoded := rest.removesuffix(template.tail)) != rest
                     and (text := encoded.decode())
                     and text.isprintable()
                     and '"' not in text
                     and "\\" not in text
                 ):
                     break
-                else:  # The text has an escape, or the frame has other padding.
+                else:  # The text has an escape, or the frame has padding.
                     encoded, _, tail = rest.partition(b'"')
                     text = encoded.decode()
                     if "\\" in text or not text.isprintable():
@@ -125,7 +128,9 @@ class Parser:
         delta = _new(template.delta_class)  # A third faster than calling the dataclass.
         delta.index = template.index
         delta.text = text
-        return [delta]
+        if template.withhold is None:
+            return [delta]
+        return connection.follow_replay(delta, template.withhold)
 
     def feed_message(self, message: MessageLike | Comment) -> list[Event]:
         """Read a message that the host has framed: anything with `event` and `data` strings."""

@@ -28,8 +28,8 @@ class Receiver:
     """Gives messages to the dialect's reader. It outlives any connection."""
 
     __slots__ = (
-        "_dialect", "_earlier", "_is_catching_up", "_limits", "_replay", "_strict", "builder",
-        "keeper", "reader", "truncation", "turn",
+        "_dialect", "_earlier", "_is_catching_up", "_limits", "_strict", "builder",
+        "keeper", "reader", "replay", "truncation", "turn",
     )  # fmt: skip
 
     builder: TurnBuilder
@@ -42,7 +42,7 @@ class Receiver:
         self._dialect, self._limits, self._strict = dialect, limits, strict
         self._begin_telling()
         self.turn = Turn(self.builder._state, self.reader.raw)
-        self._replay: Replay | None = None
+        self.replay: Replay | None = None
         self._earlier: _Telling | None = None  # To go back to, if a new body never starts.
         self._is_catching_up = False  # With a replay, or up to the cursor.
 
@@ -60,15 +60,14 @@ class Receiver:
     def read(self, event: str, data: str, event_id: str) -> Draft | Repeat | None:
         """Read one message, and return its handler's promise to the lane."""
         if self._is_catching_up:
-            self._catch_up(event, data, event_id)
-            return None
+            return self._catch_up(event, data, event_id)
         self.keeper.event_id = event_id
         try:
             return self.reader.read(event, data)
         except Restarted:
             self.builder._restart()
             self.reader = self.keeper.reader = self._dialect.reader(self.builder)
-            if self._replay is None:
+            if self.replay is None:
                 self.turn._make_raw = self.reader.raw
             return self.reader.read(event, data)
         except RecursionError:
@@ -98,13 +97,13 @@ class Receiver:
             return
         if not may_reconnect:
             self.reader.on_eof()
-        elif self._replay is None or self._replay.has_repeated_all_parts():
+        elif self.replay is None or self.replay.has_repeated_all_parts():
             self.reader.on_drop()
 
     def take_events(self) -> list[Event]:
         builder = self.builder
-        if self._replay is not None:
-            builder = self._follow(self._replay) if builder.events else self._shown()
+        if self.replay is not None:
+            builder = self._follow(self.replay) if builder.events else self._shown()
         if builder.done:  # From here on only the turn and the cursor are needed.
             turn, keeper = self.turn, self._earlier.keeper if self._earlier else self.keeper
             turn._state.raw, turn._make_raw = turn.raw, None
@@ -118,7 +117,7 @@ class Receiver:
 
     def _shown(self) -> TurnBuilder:
         """The builder whose events the caller gets."""
-        return self.builder if self._replay is None else cast(TurnBuilder, self._replay.shown)
+        return self.builder if self.replay is None else cast(TurnBuilder, self.replay.shown)
 
     def _begin_telling(self) -> None:
         advice = self._dialect.advice_if_interrupted
@@ -129,9 +128,9 @@ class Receiver:
 
     def _begin_replay(self) -> None:
         shown = self._shown()
-        self._earlier = _Telling(self.builder, self.keeper, self._replay, self.truncation)
+        self._earlier = _Telling(self.builder, self.keeper, self.replay, self.truncation)
         self._begin_telling()
-        self._replay = Replay(shown, self.builder)
+        self.replay = Replay(shown, self.builder)
 
     def _go_back(self) -> None:
         """Forget a telling that never started. Its unknown events only count if none did."""
@@ -139,19 +138,21 @@ class Receiver:
         if earlier is None or self.builder.started:
             return
         if earlier.builder.started or not self.builder._first_unknown:
-            self.builder, self.keeper, self._replay, self.truncation = earlier
+            self.builder, self.keeper, self.replay, self.truncation = earlier
             self.reader = self.keeper.reader
 
-    def _catch_up(self, event: str, data: str, event_id: str) -> None:
-        keeper = self.keeper
+    def _catch_up(self, event: str, data: str, event_id: str) -> Draft | Repeat | None:
+        keeper, replay = self.keeper, self.replay
         if keeper.is_resuming and keeper.was_read(event, data, event_id):
-            return
+            return None
         keeper.count_all()
         self.truncation, self._is_catching_up = "", False
-        self.read(event, data, event_id)
-        if self._replay is not None:
-            self._follow(self._replay)
-        self._is_catching_up = keeper.is_resuming or self._replay is not None
+        promise = self.read(event, data, event_id)
+        if replay is not None:
+            self._follow(replay)
+        self._is_catching_up = keeper.is_resuming or self.replay is not None
+        # Taking over changes the indexes of the parts.
+        return None if keeper.is_resuming or self.replay is not replay else promise
 
     def _follow(self, replay: Replay) -> TurnBuilder:
         """Return the builder that is shown after this."""
@@ -162,5 +163,5 @@ class Receiver:
             return self._shown()
         if successor is self.builder:
             self.turn._state, self.turn._make_raw = successor._state, self.reader.raw
-        self.builder, self._replay = cast(TurnBuilder, successor), None
+        self.builder, self.replay = cast(TurnBuilder, successor), None
         return self.builder

@@ -4,13 +4,11 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, get_args
 
-from .._model._events import ArgumentsDelta, ReasoningDelta, RefusalDelta, TextDelta
+from .._model._events import AnyDelta, ArgumentsDelta, ReasoningDelta, RefusalDelta, TextDelta
 from .._model._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from .._model._values import JSONObject
 
-DeltaClass = type[TextDelta | ReasoningDelta | RefusalDelta | ArgumentsDelta]
-
-STREAMED: dict[type[Part], tuple[str, DeltaClass]] = {
+STREAMED: dict[type[Part], tuple[str, type[AnyDelta]]] = {
     Text: ("text", TextDelta),
     Reasoning: ("text", ReasoningDelta),
     Refusal: ("text", RefusalDelta),

@@ -4,7 +4,7 @@ In each case the leading parts that agree stand, the rest go in one `Retracted`,
 follows as deltas.
 """
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 from functools import cached_property
 from itertools import zip_longest
 
@@ -130,6 +130,14 @@ class _Repetition:
         has_all_events = self.updates >= old._updates and (self.has_ended or old.is_open)
         return has_all_events and self.length == len(old.text)
 
+    def withhold(self, text: str) -> bool:
+        """Count the text as repeated, if it is, and if more is left to repeat after it."""
+        shown, end = self.old.text, self.length + len(text)
+        if end >= len(shown) or shown[self.length : end] != text:
+            return False
+        self.length = end
+        return True
+
 
 class Replay:
     """Follows a new builder that tells the turn from its start, while the old one is still shown.
@@ -171,6 +179,12 @@ class Replay:
             if not all(map(self._withhold_whole, new._state.drafts)):
                 return self._take_over([])
         return self._take_over([]) if self._has_caught_up() else None
+
+    def withholder(self, index: int) -> Callable[[str], bool]:
+        """A quicker way than `follow` for a part's deltas. Those that it declines need `follow`."""
+        return (
+            self._repetitions[index].withhold if self._is_comparable else self._withhold_uncompared
+        )
 
     def has_repeated_all_parts(self) -> bool:
         has_started_too = self._new.started or not self.shown.started
@@ -214,8 +228,7 @@ class Replay:
             is_repeated_start = isinstance(event, TurnStarted) and self.shown.started
             return is_repeated_start or isinstance(event, UsageUpdated)
         if not self._is_comparable:
-            self._uncompared_size += len(event.text) if isinstance(event, Delta) else 0
-            return self._uncompared_size <= self._shown_size
+            return self._withhold_uncompared(event.text if isinstance(event, Delta) else "")
         repetitions = self._repetitions
         if isinstance(event, Retracted):
             return False
@@ -227,6 +240,11 @@ class Replay:
         can_wait = self._advance(repetition, event)
         (self._unfinished.discard if repetition.is_whole else self._unfinished.add)(event.index)
         return can_wait
+
+    def _withhold_uncompared(self, text: str) -> bool:
+        """Text that cannot be compared counts as repeated, up to the size of all that was shown."""
+        self._uncompared_size += len(text)
+        return self._uncompared_size <= self._shown_size
 
     def _advance(
         self, repetition: _Repetition, event: PartStarted | PartUpdated | PartEnded | Delta

@@ -101,4 +101,4 @@ class Learner:
 def _shorten(template: Template) -> None:
     for _ in range(MAX_TEMPLATES - 2):
         template = template.older or template
-    template.older = None
+    template.older = template.twin = None

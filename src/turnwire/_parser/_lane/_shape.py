@@ -50,8 +50,8 @@ shape_of = lru_cache(maxsize=512)(Shape)
 
 
 @lru_cache(maxsize=64)
-def padded_tails(before: bytes, after: bytes) -> tuple[bytes, frozenset[bytes]]:
-    """A frame's end from its text's last quote, and the usual ways to pad what follows that."""
+def padded_tails(before: bytes, after: bytes) -> frozenset[bytes]:
+    """The usual ways for a frame to go on after its text, with spaces around its last brace."""
     paddings = [b" " * count for count in range(_MAX_PADDING)]
     braces = [padding + b"}" for padding in paddings] + [b"}" + padding for padding in paddings]
-    return b'"%b}%b' % (before, after), frozenset([before + brace + after for brace in braces])
+    return frozenset([before + brace + after for brace in braces])

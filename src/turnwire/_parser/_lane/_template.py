@@ -1,6 +1,7 @@
 """A cut frame, ready to be matched against the frames that follow it."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
+from itertools import takewhile
 from operator import eq
 
 from ..._model._events import Event
@@ -20,7 +21,7 @@ class Template:
 
     __slots__ = (
         "_layout", "_reach", "_row", "_run_shape", "buffer", "compiled", "delta_class", "entries",
-        "head", "index", "older", "split", "tail", "tails", "text_group",
+        "head", "index", "older", "split", "tail", "tails", "text_group", "twin", "withhold",
     )  # fmt: skip
 
     def __init__(
@@ -31,6 +32,10 @@ class Template:
         self.delta_class = draft._delta_class
         self.older = older
         """The next template to try."""
+        self.twin: Template | None = None
+        """That one, if it has the same head and pattern, so that one match serves both."""
+        self.withhold: Callable[[str], bool] | None = None
+        """In a replay: says whether a text only repeats what was shown, and so gives no event."""
         self.compiled = False
         self._layout = layout
         self._run_shape: Shape | None = None
@@ -39,23 +44,30 @@ class Template:
             layout = layout.copy()
             layout[::2] = [piece.replace(b"\n", b"\r\n") for piece in layout[::2]]
         self.head = layout[0]
-        self.tail: bytes | None
-        """If no other hole needs a pattern: what usually follows the text, from its last quote."""
-        self.tails: Container[bytes]
-        """All that can follow that quote."""
+        self.tails: Container[bytes] | None = None
+        """If no other hole needs a pattern: all that can follow the text's last quote."""
+        self.tail = b""
+        """If that is one thing: it, with the quote."""
         if len(layout) == 3:
             self.tail, self.tails = b'"' + layout[2], (layout[2],)
         elif len(layout) == 5 and layout[3] is PADDED_BRACE and not layout[2].strip(b"]} "):
-            self.tail, self.tails = padded_tails(layout[2], layout[4])
+            self.tails = padded_tails(layout[2], layout[4])
         else:
             shape, self.entries = self._compile([b"", *layout[1:]])
             self.entries.append(b"")
-            self.tail, self.split, self.text_group = None, shape.split, shape.text_group
+            self.split: Callable[[bytes, int], list[bytes]] = shape.split
+            self.text_group = shape.text_group
+            if (
+                older
+                and older.tails is None
+                and (older.split, older.head) == (self.split, self.head)
+            ):
+                self.twin = older
 
-    def run(self, frames: bytes, start: int, events: list[Event]) -> int:
-        """Take frames that fit, from `start` on, and return where they end."""
+    def run(self, frames: bytes, start: int, events: list[Event]) -> tuple[int, int]:
+        """Take frames that fit, from `start` on. Return where they end, and how many they are."""
         if not frames.startswith(self._layout[0], start):
-            return start
+            return start, 0
         if (shape := self._run_shape) is None:
             shape, self._row = self._compile(self._layout)
             self._run_shape = shape
@@ -67,27 +79,31 @@ class Template:
             del found[-shape.step :]
         sources = found[shape.text_group :: shape.step]
         del found[shape.text_group :: shape.step]
-        if found != (expected := self._row * len(sources)):
+        matched = len(sources)
+        if found != (expected := self._row * matched):
             del sources[[*map(eq, found, expected)].index(False) // len(self._row) :]
+        # Joined into one JSON array, all the strings are unescaped by a single call into C.
+        strings = b'","'.join(sources).decode("utf-8", "replace")
+        texts = scan_strictly(f'["{strings}"]', 0)[0] if sources else []
+        if self.withhold is not None:
+            texts = [*takewhile(self.withhold, texts)]
+        if len(texts) < matched:
             # If another part's frames come between, matching all the rest each time is quadratic.
-            self._reach = len(sources) or 1
+            self._reach = len(texts) or 1
             rest = shape.split(frames[start:], self._reach)[-1]
         elif self._reach:
             self._reach = 2 * self._reach if self._reach < 256 else 0
-        if not sources:
-            return start
+        if not texts:
+            return start, 0
 
-        # Joined into one JSON array, all the strings are unescaped by a single call into C.
-        strings = b'","'.join(sources)
-        texts, _ = scan_strictly(f'["{strings.decode("utf-8", "replace")}"]', 0)
         self.buffer += "".join(texts).encode()
         delta_class, index = self.delta_class, self.index
-        for text in texts:
+        for text in texts if self.withhold is None else ():
             delta = _new(delta_class)  # A third faster than calling the dataclass.
             delta.index = index
             delta.text = text
             events.append(delta)
-        return len(frames) - len(rest)
+        return len(frames) - len(rest), len(texts)
 
     def _compile(self, layout: list[bytes]) -> tuple[Shape, list[bytes | None]]:
         """The shape, and what its `split` gives for a frame that fits, less the text."""
