@@ -101,6 +101,14 @@ def test_an_ignored_field_becomes_a_hole_only_once_it_has_changed():
     assert general(OpenAIChat(), *frames)[0] == 3
 
 
+def test_a_field_that_has_changed_is_a_hole_in_later_templates_too():
+    def said(key, created):
+        return chunk(**{key: "a"}, top={"created": created})
+
+    frames = [said("content", 5), said("content", 6), said("refusal", 6), said("refusal", 7)]
+    assert general(OpenAIChat(), *frames)[0] == 3
+
+
 def test_item_ids_that_rotate():
     frames = [
         typed("response.output_text.delta", item_id=f"i{n}", output_index=0, delta=word)

@@ -95,8 +95,10 @@ class Parser:
                         template = template.twin
                     if fits:
                         text = encoded.decode()
-                        if "\\" in text:
-                            text = scan_string(text + '"', 0)[0]
+                        if "\\" in text:  # In arguments, nearly always before a quote.
+                            source, text = text, text.replace('\\"', '"')
+                            if "\\" in text:
+                                text = scan_string(source + '"', 0)[0]
                             encoded = text.encode()
                         break
                 elif (  # String methods see that this fits in half the time that a pattern takes.

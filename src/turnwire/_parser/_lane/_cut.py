@@ -22,8 +22,8 @@ def cut(
 ) -> list[bytes] | None:
     """Fixed pieces and holes by turns, of a frame that holds `text` in `copies` places.
 
-    A field to `ignore` is a hole unless the `earlier` frame has it too, since fewer holes match
-    faster.
+    A field to `ignore` is a hole. But fewer holes match faster, so a number that the `earlier`
+    frame has too is not.
     """
     lines = _simple_frame(frame)
     if lines is None:
@@ -37,11 +37,11 @@ def cut(
         if (
             start >= 0
             and (value := _colon_and_value(frame, start + len(key)))
-            and earlier.find(key + value[0]) < 0
+            and (value[2] is None or earlier.find(key + value[0]) < 0)
             and _is_top_level(frame, data_start, start)
         ):
-            start, end = value.span(value.lastindex or 0)
-            holes.append((start, end, ANY_INTEGER if value[1] is None else ANY_STRING))
+            group, hole = (1, ANY_STRING) if value[2] is None else (2, ANY_INTEGER)
+            holes.append((value.start(group), value.end(group), hole))
     if lane.padded and (body := frame[:data_end].rstrip(b" "))[-1:] == b"}":
         holes.append((len(body[:-1].rstrip(b" ")), data_end, PADDED_BRACE))
     if lines[1] is not None:

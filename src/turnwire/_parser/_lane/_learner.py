@@ -5,7 +5,7 @@ from ..._turn._draft import Draft
 from ...seam import Lane, Repeat
 from ...seam._dialect import as_keys
 from ._cut import cut
-from ._shape import ANY_ID
+from ._shape import ANY_ID, ANY_INTEGER
 from ._template import Template
 
 MAX_FRAME_SIZE = 4096
@@ -26,6 +26,7 @@ class Learner:
         "_failures",
         "_lane",
         "_last",
+        "_numbers_vary",
         "_skip",
         "_taken",
         "has_ids",
@@ -36,6 +37,7 @@ class Learner:
         self._lane = lane
         self._last: Template | None = None
         self._failures = self._skip = self._compilations = self._taken = 0
+        self._numbers_vary = False
         self.has_ids = self.has_numbers = False
         """What the frames of all the templates give the cursor."""
 
@@ -69,9 +71,10 @@ class Learner:
         keys = as_keys(lane.ignore.union(ignore)) if ignore else lane._ignored_keys
         if crlf:
             frame = frame.replace(b"\r\n", b"\n")
-        layout = cut(frame, earlier, delta.text, copies, lane, keys)
+        layout = cut(frame, b"" if self._numbers_vary else earlier, delta.text, copies, lane, keys)
         if layout is None:
             return older
+        self._numbers_vary |= ANY_INTEGER in layout
         # The cursor is read from the lane's last frame alone, so that must hold all of it.
         has_id = ANY_ID in layout
         if has_id != self.has_ids or is_numbered != self.has_numbers:
