@@ -63,9 +63,9 @@ class Framer:
             return self._take(data)
         frames = b"".join((self._pending, frames, blank_line))
         # The usual rest has no whole line, or only its event's name.
-        self._scanned = scanned = rest.rfind(_LF) + 1
-        if not scanned or (rest[:6] == b"event:" and rest.find(_LF) + 1 == scanned):
-            self._pending[:] = rest
+        line, line_end, after = rest.partition(b"\n")
+        if not line_end or (line[:6] == b"event:" and _LF not in after):
+            self._pending, self._scanned = bytearray(rest), len(line) + 1 if line_end else 0
             return frames
         self._pending, self._scanned = bytearray(), 0
         return frames + self._take(rest)

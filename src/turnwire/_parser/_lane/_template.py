@@ -82,9 +82,11 @@ class Template:
         matched = len(sources)
         if found != (expected := self._row * matched):
             del sources[[*map(eq, found, expected)].index(False) // len(self._row) :]
-        # Joined into one JSON array, all the strings are unescaped by a single call into C.
         strings = b'","'.join(sources).decode("utf-8", "replace")
-        texts = scan_strictly(f'["{strings}"]', 0)[0] if sources else []
+        if "\\" in strings:  # As one JSON array, they are all unescaped by a single call into C.
+            texts = scan_strictly(f'["{strings}"]', 0)[0]
+        else:
+            texts = strings.split('","') if sources else []
         if self.withhold is not None:
             texts = [*takewhile(self.withhold, texts)]
         if len(texts) < matched:
