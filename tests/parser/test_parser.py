@@ -213,3 +213,13 @@ def test_every_string_is_encodable():
     preview = tw.ArgumentsPreview()
     preview.feed(json.dumps(lone))
     assert preview.value == tw.ToolCall(arguments=json.dumps(lone), complete=True).input == mended
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_a_comment_that_is_a_read_of_its_own(line_end):
+    parser = tw.Parser(NiuCore())
+    assert parser.feed(b":  caf\xc3\xa9\xff" + line_end * 2) == [
+        tw.Heartbeat(comment=" café\ufffd")
+    ]
+    # A BOM counts only at the very start, so this line is no comment.
+    assert tw.Heartbeat(comment="b") not in parser.feed(b"\xef\xbb\xbf: b\n\n")

@@ -163,9 +163,9 @@ class Connection:
             self._receiver.keeper.note_lane_frames(frame)
 
     def _read_plain_frame(self, frame: bytes) -> bool:
-        """Read a frame that is one `data` line, after an `event` line or not. False if it is not.
+        """Read one comment, or one `data` line after an `event` line or not. False for any other.
 
-        Nearly all are, and this takes a quarter of the time of the framer and the interpreter.
+        Nearly all frames are such, and this takes a quarter of the framer and interpreter's time.
         """
         if _CR in frame:
             if frame[-3:] != b"\n\r\n":
@@ -176,9 +176,14 @@ class Connection:
         if line[:7] == b"event: ":
             event = line[7:].decode("utf-8", "replace") or event
             line, _, rest = rest.partition(b"\n")
-        if rest != b"\n" or line[:6] != b"data: ":
+        if rest != b"\n":
             return False
-        self._deliver(event, line[6:].decode("utf-8", "replace"), frame)
+        if line[:6] == b"data: ":
+            self._deliver(event, line[6:].decode("utf-8", "replace"), frame)
+        elif frame[:2] == b": ":
+            self._receiver.builder.heartbeat(comment=line[2:].decode("utf-8", "replace"))
+        else:
+            return False
         return True
 
     def _deliver(self, event: str, data: str, frame: bytes) -> None:
@@ -207,7 +212,7 @@ class Connection:
             raise RuntimeError(_ENDED)
         if (framer := self._framer) is None:
             limit = receiver.builder.limits.max_event_size
-            framer = self._framer = Framer(limit, may_have_bom=not self._count)
+            framer = self._framer = Framer(limit, may_have_bom=not (self._count or self._body))
         self._room = room = self._room + self.allowance - len(data)
         self.allowance = 0
         if room < 0:
