@@ -173,13 +173,15 @@ class Connection:
             frame, self._saw_crlf = b"\n".join(frame.splitlines()) + b"\n", True
         line, _, rest = frame.partition(b"\n")
         event = "message"
-        if line[:7] == b"event: ":
-            event = line[7:].decode("utf-8", "replace") or event
-            line, _, rest = rest.partition(b"\n")
         if rest != b"\n":
-            return False
-        if line[:6] == b"data: ":
-            self._deliver(event, line[6:].decode("utf-8", "replace"), frame)
+            if (name := line.removeprefix(b"event: ")) == line:
+                return False
+            line, _, rest = rest.partition(b"\n")
+            if rest != b"\n":
+                return False
+            event = name.decode("utf-8", "replace") or event
+        if (data := line.removeprefix(b"data: ")) != line:
+            self._deliver(event, data.decode("utf-8", "replace"), frame)
         elif frame[:2] == b": ":
             self._receiver.builder.heartbeat(comment=line[2:].decode("utf-8", "replace"))
         else:

@@ -60,7 +60,7 @@ class KeptFields:
 
     def whole(self) -> JSONObject:
         """The object so far, as plain data that later frames leave alone."""
-        whole: JSONObject = _whole(self._fields, "")
+        whole: JSONObject = _whole(self._fields, "") if self._fields else {}
         return whole
 
 

@@ -58,7 +58,7 @@ class Reader:
     the lane repeat its frame: see `Lane`.
     """
 
-    __slots__ = ("_is_numbered", "_sequence_number", "builder")
+    __slots__ = ("_deviate", "_is_numbered", "_sequence_number", "builder")
 
     type_field: ClassVar[str | None] = None
     """The payload key that names the event. Without it, the SSE event name does."""
@@ -76,6 +76,7 @@ class Reader:
 
     def __init__(self, builder: TurnBuilder) -> None:
         self.builder = builder
+        self._deviate = builder.deviate  # Bound once, for the `Fields` of every frame.
         self._sequence_number: Any = None
         self._is_numbered = False  # Whether the last payload had a `sequence_number`.
 
@@ -108,7 +109,7 @@ class Reader:
             return None
         if not (is_finite or self._is_informational[name]):
             builder.deviate(f"{name} holds NaN or Infinity, which are not JSON")
-        fields = Fields(payload, name, builder.deviate, data)
+        fields = Fields(payload, name, self._deviate, data)
         if not builder.started:
             self.before_start(fields)
         return handler(self, fields)
