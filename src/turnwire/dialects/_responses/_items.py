@@ -142,9 +142,10 @@ class Items(dict[str, _ItemsOfType]):
 
     def for_repeat(self, key: ItemKey) -> Item:
         """Like `for_event`. But this is about text already sent, so a new id makes no new item."""
-        of_type = None if self._stable_ids else self.get(key.type)
-        at_index = of_type.get(key.output_index) if of_type else None
-        return self._find(key) or at_index or self.create(key)
+        item = self._find(key)
+        if item is None and not self._stable_ids and key.type in self:
+            item = self[key.type].get(key.output_index)
+        return item or self.create(key)
 
     def is_found_under_any_id(self, item: Item, key: ItemKey) -> bool:
         """Whether no other id in `key` would have led to another item. Copilot's ids all differ."""

@@ -41,15 +41,15 @@ class ResponsesReader(Reader):
         self.builder.start(id=payload.object("response").identifier("id"))
 
     @on("response.output_text.delta")
-    def text_delta(self, payload: Fields) -> Repeat | None:
+    def text_delta(self, payload: Fields) -> Draft | Repeat | None:
         return self.append(payload, "message", Text)
 
     @on("response.reasoning_summary_text.delta")
-    def reasoning_delta(self, payload: Fields) -> Repeat | None:
+    def reasoning_delta(self, payload: Fields) -> Draft | Repeat | None:
         return self.append(payload, "reasoning", payload.integer("summary_index") or 0)
 
     @on("response.function_call_arguments.delta")
-    def arguments_delta(self, payload: Fields) -> Repeat | None:
+    def arguments_delta(self, payload: Fields) -> Draft | Repeat | None:
         return self.append(payload, "function_call")
 
     @on("response.output_item.added")
@@ -119,10 +119,10 @@ class ResponsesReader(Reader):
 
     # For subclasses to extend
 
-    def key_of(self, item: Fields) -> ItemKey:
+    def key_of(self, item: Fields, output_index: int | None = None) -> ItemKey:
         item_type = item.string("type") or ""
         call_id = item.identifier("call_id") if "call_id" in item.raw else None
-        return ItemKey(item_type, item.identifier("id"), call_id)
+        return ItemKey(item_type, item.identifier("id"), call_id, output_index)
 
     def read_item(self, item: Item, fields: Fields) -> None:
         item_type, _, call_id, _ = item.key
@@ -180,7 +180,9 @@ class ResponsesReader(Reader):
     def item(self, payload: Fields, item_type: str) -> Item:
         return self.items.for_event(self.key_in(payload, item_type))
 
-    def append(self, payload: Fields, item_type: str, piece: object = None) -> Repeat | None:
+    def append(
+        self, payload: Fields, item_type: str, piece: object = None
+    ) -> Draft | Repeat | None:
         """Read a delta. `piece` is a message's kind of part, or which summary of reasoning."""
         if not (text := payload.delta("delta")):
             return None
@@ -197,7 +199,7 @@ class ResponsesReader(Reader):
         if items.revision != revision:
             return None
         is_id_noise = item.key.id != key.id and items.is_found_under_any_id(item, key)
-        return Repeat(draft, 1, ("item_id",) if is_id_noise else ())
+        return Repeat(draft, ignore=("item_id",)) if is_id_noise else draft
 
     def settle_reasoning(self, payload: Fields, piece: object, text: str) -> None:
         if text:
@@ -256,12 +258,12 @@ class ResponsesReader(Reader):
         return final | {"output": missing + [i.raw for i in output]} if missing else final
 
     def _key_of_item(self, payload: Fields, item: Fields) -> ItemKey | None:
-        item_type, item_id, call_id, _ = self.key_of(item)
-        if not item_type:
+        key = self.key_of(item, payload.integer("output_index"))
+        if not key.type:
             self.builder.deviate(f"{payload.event} has no item type")
             self.builder.unknown(payload.event, payload.raw)
             return None
-        return ItemKey(item_type, item_id, call_id, payload.integer("output_index"))
+        return key
 
 
 def _usage(usage: Fields) -> Usage:

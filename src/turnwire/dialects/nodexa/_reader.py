@@ -6,7 +6,7 @@ These events of the reference are read by `ResponsesReader`, which the two share
 """
 
 from ... import Handover, OAuthRequired, Reasoning, Refusal, StatusChanged, Text, ToolCall
-from ...seam import Fields, JSONObject, Repeat, TurnBuilder, dump_json, on
+from ...seam import Draft, Fields, JSONObject, Repeat, TurnBuilder, dump_json, on
 from .._responses import Item, ItemKey, ResponsesReader, draft_of, put
 
 
@@ -47,13 +47,13 @@ class NodexaReader(ResponsesReader):
         elif event.code == "iteration_limit":
             builder.describe(finish_reason=event.code)
 
-    def text_delta(self, payload: Fields) -> Repeat | None:
+    def text_delta(self, payload: Fields) -> Draft | Repeat | None:
         if self.last_reasoning and payload.delta("delta"):  # Nothing else marks its end.
             self.builder.close(self.last_reasoning)
             self.last_reasoning = None
         return self.append(payload, "message", Text)
 
-    def reasoning_delta(self, payload: Fields) -> Repeat | None:
+    def reasoning_delta(self, payload: Fields) -> Draft | Repeat | None:
         before = self.last_reasoning
         promise = self.append(payload, "reasoning", 0)
         return promise if before is self.last_reasoning else None
@@ -96,18 +96,17 @@ class NodexaReader(ResponsesReader):
             item.done = True
             self.builder.close(draft)
 
-    def key_of(self, item: Fields) -> ItemKey:
-        item_key = super().key_of(item)
-        if item_key.type == "web_search_call":
-            return ItemKey(item_key.type, item_key.call_id or item_key.id)
-        if item_key.type == "handover":  # It has no ids, so what it says has to serve.
+    def key_of(self, item: Fields, output_index: int | None = None) -> ItemKey:
+        key = super().key_of(item, output_index)
+        if key.type == "web_search_call":
+            return key._replace(id=key.call_id or key.id, call_id=None)
+        if key.type == "handover":  # It has no ids, so what it says has to serve.
             ends = item.string("from_specialist"), item.string("to_specialist")
             reason = item.string("reason")
             if any(ends):
-                return ItemKey(
-                    item_key.type, dump_json(ends), reason and dump_json([*ends, reason])
-                )
-        return item_key
+                call_id = reason and dump_json([*ends, reason])
+                return key._replace(id=dump_json(ends), call_id=call_id)
+        return key
 
     def read_item(self, item: Item, fields: Fields) -> None:
         if is_interim(fields.raw):

@@ -80,7 +80,7 @@ class OpenAIResponsesReader(ResponsesReader):
         self._settle_content(payload, Text, payload.content("text"))
 
     @on("response.refusal.delta")
-    def refusal_delta(self, payload: Fields) -> Repeat | None:
+    def refusal_delta(self, payload: Fields) -> Draft | Repeat | None:
         return self.append(payload, "message", Refusal)
 
     @on("response.refusal.done")
@@ -88,7 +88,7 @@ class OpenAIResponsesReader(ResponsesReader):
         self._settle_content(payload, Refusal, payload.content("refusal"))
 
     @on("response.reasoning_text.delta")
-    def reasoning_text_delta(self, payload: Fields) -> Repeat | None:
+    def reasoning_text_delta(self, payload: Fields) -> Draft | Repeat | None:
         return self.append(payload, "reasoning", _FULL_TEXT)
 
     @on("response.reasoning_text.done")
@@ -106,7 +106,7 @@ class OpenAIResponsesReader(ResponsesReader):
         self.settle_reasoning(payload, index, payload.object("part").content("text"))
 
     @on(*(f"{stem}.delta" for stem in _ARGUMENT_EVENTS))
-    def arguments_delta(self, payload: Fields) -> Repeat | None:
+    def arguments_delta(self, payload: Fields) -> Draft | Repeat | None:
         return self.append(payload, _ARGUMENT_EVENTS[payload.event.removesuffix(".delta")][0])
 
     @on(*(f"{stem}.done" for stem in _ARGUMENT_EVENTS))
