@@ -141,15 +141,24 @@ def _without_escaped_quotes(text: str) -> str:
 
 def _check_count(text: str) -> None:
     """Count the values before parsing: each follows a comma or an opening bracket."""
-    if sum(map(text.count, ",[{")) <= MAX_VALUES:
+    if sum(map(_count_marks, _slices(text))) <= MAX_VALUES:
         return
-    text, count, in_string = _without_escaped_quotes(text), 0, 0
-    for start in range(0, len(text), _SLICE_SIZE):  # In slices, so that a refusal comes early.
-        pieces = text[start : start + _SLICE_SIZE].split('"')
-        count += sum(map("".join(pieces[in_string::2]).count, ",[{"))
+    count = in_string = 0
+    for each in _slices(_without_escaped_quotes(text)):  # In slices, a refusal comes early.
+        pieces = each.split('"')
+        count += _count_marks("".join(pieces[in_string::2]))
         in_string = (in_string + len(pieces) - 1) % 2
         if count > MAX_VALUES:
             raise TooManyValues(f"more than {MAX_VALUES} JSON values")
+
+
+def _slices(text: str) -> Iterator[str]:
+    return (text[start : start + _SLICE_SIZE] for start in range(0, len(text), _SLICE_SIZE))
+
+
+def _count_marks(text: str) -> int:
+    # Large payloads are mostly base64, and seeing that a mark is absent is ten times as fast.
+    return sum([text.count(mark) for mark in ",[{" if mark in text])
 
 
 def _check_depth(value: object) -> None:
