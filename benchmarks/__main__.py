@@ -44,7 +44,6 @@ def main() -> None:
         table.print()
         if options.chart:
             options.chart.write_text(chart.draw(table.ratios))
-    if "speed" in suites and options.recordings:
         breakdown.report(options.rounds, options.recordings)
     if "interfaces" in suites:
         interfaces.report(options.rounds, options.deltas)

@@ -1,68 +1,87 @@
-"""Where the time of an average recording goes."""
+"""Where a short turn's time goes, and how much of it the target leaves for reading."""
 
 import json
-from itertools import pairwise
+from collections.abc import Iterator
+from functools import partial
+from itertools import compress, pairwise
 from pathlib import Path
 from time import perf_counter
 
 from turnwire import Dialect, Parser, sse
 from turnwire.seam import Reader, TurnBuilder
 
-from .pipelines import peer_jobs
+from .pipelines import peer_jobs, read_turns
 from .timing import print_table, race
-from .workloads import DIALECTS, Stream, recordings
+from .workloads import DIALECTS, Stream, make, recordings
 
-_ROWS = (
-    "The rival's whole time",
-    "Frames on the lane",
-    "Other frames",
-    "Of that, `json.loads` of their data",
-    "Making the parser, and `feed_eof`",
-)
-
-
-def report(rounds: int, folder: Path) -> None:
-    streams = {name: found for name in DIALECTS if (found := recordings(folder, name))}
-    columns = [_column(each, rounds) for each in streams.values()]
-    print_table(["For each recording", *streams], zip(_ROWS, *columns, strict=True))
+_RECORDINGS_TARGETS = {"openai_responses": 1.5, "openai_chat": 2, "anthropic": 1.5, "gemini": 1}
+_MADE_UP_TARGETS = {20: 0.75, 200: 1.75}  # By the number of deltas.
+_HEADER = (
+    "For each turn", "Dialect", "Frames on the lane", "Parsing the others", "Reading them",
+    "What the target leaves for that",
+)  # fmt: skip
+_scan = vars(json.JSONDecoder())["scan_once"]  # The standard library has no quicker way to parse.
 
 
-def _column(streams: list[Stream], rounds: int) -> list[str]:
-    lane, other, payloads, fixed = [], [], [], 0.0
+def report(rounds: int, folder: Path | None) -> None:
+    print_table(_HEADER, _rows(rounds, folder))
+
+
+def _rows(rounds: int, folder: Path | None) -> Iterator[list[str]]:
+    for name, target in _RECORDINGS_TARGETS.items():
+        if folder and (streams := recordings(folder, name)):
+            yield ["Recordings", name, *_cells(streams, target, rounds, with_orjson=False)]
+    for count, target in _MADE_UP_TARGETS.items():
+        for name, dialect in DIALECTS.items():
+            streams = [make(dialect, text=count, seed=seed) for seed in range(20)]
+            yield [f"{count} deltas", name, *_cells(streams, target, rounds, with_orjson=True)]
+
+
+def _cells(streams: list[Stream], target: float, rounds: int, *, with_orjson: bool) -> list[str]:
+    steps, on_lane, payloads = [], [], []
     for stream in streams:
         runs = [_time_each_step(stream) for _ in range(rounds)]
-        ends, *frames = map(min, zip(*runs, strict=True))
-        fixed += ends
-        for chunk, took_lane, time in zip(stream.chunks, _took_lane(stream), frames, strict=True):
-            (lane if took_lane else other).append(time)
+        nothing, *times = map(min, zip(*runs, strict=True))
+        steps += [time - nothing for time in times]
+        verdicts = _took_lane(stream)
+        on_lane += [False, *verdicts, False]
+        for chunk, took_lane in zip(stream.chunks, verdicts, strict=True):
             for item in () if took_lane else sse.Decoder().feed(chunk):
                 if isinstance(item, sse.Message) and item.data.startswith("{"):
-                    payloads.append(item.data)
-    jobs = {"": lambda: [json.loads(data) and None for data in payloads]}
-    times = race(jobs | peer_jobs(streams, with_orjson=False), rounds)
-    parsing = times.pop("")
+                    payloads.append(item.data.encode())
 
-    def cell(seconds: float, count: int = 0) -> str:
-        frames = f" for {count / len(streams):.0f}" if count else ""
+    def parse() -> None:
+        for data in payloads:
+            _scan(data.decode(), 0)
+
+    jobs = {"ours": partial(read_turns, streams), "parse": parse}
+    times = race(jobs | peer_jobs(streams, with_orjson=with_orjson), rounds)
+    ours, parsing = times.pop("ours"), times.pop("parse")
+    lane = ours * sum(compress(steps, on_lane)) / sum(steps)
+    allowed = min(times.values()) / target
+
+    def cell(seconds: float, count: int | None = None) -> str:
+        frames = "" if count is None else f" for {count / len(streams):.0f}"
         return f"{seconds / len(streams) * 1e6:.0f} µs{frames}"
 
-    rival = cell(min(times.values()), len(lane) + len(other))
-    lane_cell, other_cell = cell(sum(lane), len(lane)), cell(sum(other), len(other))
-    return [rival, lane_cell, other_cell, cell(parsing), cell(fixed)]
+    fixed = lane + parsing
+    counted = [cell(lane, sum(on_lane)), cell(parsing, len(payloads))]
+    return [*counted, cell(ours - fixed), cell(allowed - fixed)]
 
 
 def _time_each_step(stream: Stream) -> list[float]:
-    """First the parser's making and its last call together, and then each frame."""
+    """Doing nothing, making the parser, each frame, and the end of input."""
     marks = [perf_counter()]
+    marks.append(perf_counter())
     parser = Parser(stream.dialect)
     for chunk in stream.chunks:
         marks.append(perf_counter())
-        parser.feed(chunk)
+        for _ in parser.feed(chunk):
+            pass
     marks.append(perf_counter())
     parser.feed_eof()
-    last = perf_counter() - marks[-1]
-    first, *frames = [later - earlier for earlier, later in pairwise(marks)]
-    return [first + last, *frames]
+    marks.append(perf_counter())
+    return [later - earlier for earlier, later in pairwise(marks)]
 
 
 def _took_lane(stream: Stream) -> list[bool]:
