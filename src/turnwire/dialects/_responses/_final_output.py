@@ -11,6 +11,19 @@ from ._items import Item, ItemKey, Items
 from ._output import Contents
 
 
+def only_restates(builder: TurnBuilder, items: list[Item], response: Fields) -> bool:
+    """Whether the output is just these items as they were done, which it usually is."""
+    if response.raw.get("output") != [item.done and item.raw for item in items]:
+        return False
+    whole_text = response.content("output_text") or "".join([item.text for item in items])
+    if whole_text != builder.turn.text:
+        return False
+    if whole_text:  # It overrules any other text that is waiting for the ending.
+        builder.keep_matching_text(whole_text)
+    response.raw["output"] = [item.raw for item in items]  # So that one copy is held.
+    return True
+
+
 class FinalOutput:
     def __init__(
         self,
@@ -33,8 +46,6 @@ class FinalOutput:
         whole_text = response.content("output_text") or "".join(
             [_output.joined(texts) for texts, _ in contents]
         )
-        if self._only_restates(response, whole_text):
-            return
         final = FinalText(self._builder, whole_text)
         refusal = "".join([_output.joined(refusals) for _, refusals in contents])
         if refusal and refusal.startswith(streamed := self._builder.turn.refusal):
@@ -47,18 +58,6 @@ class FinalOutput:
             else:
                 self._read_other(fields, *next(pairs), is_whole)
         final.finish()
-
-    def _only_restates(self, response: Fields, whole_text: str) -> bool:
-        """Whether the output is just the items as they were done, which it usually is."""
-        items = self._items.all()
-        is_same = response.raw.get("output") == [item.done and item.raw for item in items]
-        if is_same and whole_text == self._builder.turn.text:
-            if whole_text:  # It overrules any other text that is waiting for the ending.
-                self._builder.keep_matching_text(whole_text)
-            self.listed = set(items)
-            response.raw["output"] = [item.raw for item in items]  # So that one copy is held.
-            return True
-        return False
 
     def _read_message(
         self, message: Fields, texts: Contents, refusals: Contents, final: FinalText

@@ -123,7 +123,8 @@ class NodexaReader(ResponsesReader):
 
     def read_output(self, response: Fields, is_whole: bool) -> set[Item]:
         listed = super().read_output(response, is_whole)
-        if response.raw.get("status") == "completed" and response.raw.get("output"):
+        raw = response.raw
+        if self.builder.drafts(ToolCall) and raw.get("status") == "completed" and raw.get("output"):
             # A call for the client would be in the output, with `requires_action`.
             calls = [item.drafts.get(None) for item in self.items.all() if item not in listed]
             void = [call for call in calls if call and call.kind is ToolCall]
