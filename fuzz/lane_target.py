@@ -26,6 +26,11 @@ _LOOKALIKES = [
         rb'"(t|d|c)(ext|elta|ontent)"(: ?"' + _STRING + b'")',
         rb'"x":{"\1\2"\3},"\\u0074ext":"w","\\u0064elta":"w"',
     ),
+    # The text is found by its value: one that looks like punctuation or a key, or is there twice.
+    *[(_TEXT_MEMBER + _STRING, rb"\1" + text) for text in (b":", b",", b"p", rb'\\"p\\":1')],
+    (_TEXT_MEMBER + _STRING + b'"', rb'"x":{\1\\u0077"},\1w"'),
+    (_TEXT_MEMBER + _STRING + b'"', rb'"x":{\1w"},\1\\u0077"'),
+    (rb"^data:", b"id:\ndata:"),
     (rb'(index": ?)\d', rb"\g<1>1"),
     (rb'(id": ?"[a-z]+.)\w', rb"\1z"),
     (rb'((?:sequence_number|created)": ?)', rb"\g<1>0"),
