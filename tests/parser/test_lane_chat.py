@@ -263,3 +263,9 @@ def test_reasoning_goes_on_after_a_second_carrier_that_is_behind():
     behind = chunk(reasoning_content="a", content="y", reasoning_details=[])
     frames = [chunk(content="x"), *map(thought, "aaa"), behind, thought("b"), chunk(), thought("b")]
     assert read(*frames).reasoning == "aaabb"
+
+
+def test_carriers_that_differ_are_not_counted_as_copies():
+    frames = [chunk(reasoning_content=text, reasoning="w", top={"text": text}) for text in "aaab"]
+    turn = agreed(OpenAIChat(), *frames).turn
+    assert (turn.reasoning, turn.raw["text"]) == ("aaab", "b")

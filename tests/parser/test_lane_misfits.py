@@ -55,7 +55,7 @@ def test_a_fixed_piece_of_the_same_length():
 @pytest.mark.parametrize("after", [{}, {"y": {}}])
 def test_an_ignored_key_that_is_nested(after):
     def said(**more):
-        return frame(None, {"choices": [{"delta": {"content": "a"}}], **more, **after})
+        return frame(None, {"choices": [{"delta": {"content": "w"}}], **more, **after})
 
     frames = [said(x={"p": "a"}), said(), said(x={"p": "a"}), said(x={"p": "b"})]
     assert agreed(OpenAIChat(), *frames).turn.raw["x"] == {"p": "b"}

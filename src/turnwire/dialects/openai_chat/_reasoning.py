@@ -57,7 +57,8 @@ class Thoughts:
         if self._mirrored is not None:
             self._stop_mirroring()
         elif tuple(pieces) == self._level:
-            return self._builder.write(Reasoning, next(iter(pieces.values())))
+            draft = self._builder.write(Reasoning, next(iter(pieces.values())))
+            return draft if len({*pieces.values()}) == 1 else None  # Else `copies` would be wrong.
         self._builder.write(Reasoning, self._news_in(pieces))
         return None
 
