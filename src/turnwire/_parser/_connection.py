@@ -80,7 +80,7 @@ class Connection:
             self.close()
         return receiver.take_events()
 
-    def follow_replay(self, delta: AnyDelta, withhold: Callable[[str], bool]) -> list[Event]:
+    def pass_to_replay(self, delta: AnyDelta, withhold: Callable[[str], bool]) -> list[Event]:
         """Give a replay the delta of a frame that took the lane."""
         if withhold(delta.text):
             return []
@@ -194,7 +194,7 @@ class Connection:
             self.note_lane_frame()
         self._count += 1
         older, self.template = self.template, None
-        events = receiver.builder.events
+        events = receiver.builder.events  # A replay gives the builder a new list, and spares this.
         event_count = len(events)
         promise = receiver.read(event, data, self._event_id)
         if not self._has_started and receiver.builder.started:
@@ -214,7 +214,8 @@ class Connection:
             raise RuntimeError(_ENDED)
         if (framer := self._framer) is None:
             limit = receiver.builder.limits.max_event_size
-            framer = self._framer = Framer(limit, may_have_bom=not (self._count or self._body))
+            is_first_read = not (self._count or self._body)  # A comment is kept, but not counted.
+            framer = self._framer = Framer(limit, may_have_bom=is_first_read)
         self._room = room = self._room + self.allowance - len(data)
         self.allowance = 0
         if room < 0:

@@ -89,9 +89,9 @@ class Parser:
                     pass
                 elif template.tails is None:
                     split = template.split  # Quicker to call from a local.
-                    entries = split(rest, 1)
-                    encoded = entries.pop(template.text_group)
-                    while not (fits := entries == template.entries) and template.twin:
+                    row = split(rest, 1)
+                    encoded = row.pop(template.text_group)
+                    while not (fits := row == template.row) and template.twin:
                         template = template.twin
                     if fits:
                         text = encoded.decode()
@@ -132,7 +132,7 @@ class Parser:
         delta.text = text
         if template.withhold is None:
             return [delta]
-        return connection.follow_replay(delta, template.withhold)
+        return connection.pass_to_replay(delta, template.withhold)
 
     def feed_message(self, message: MessageLike | Comment) -> list[Event]:
         """Read a message that the host has framed: anything with `event` and `data` strings."""

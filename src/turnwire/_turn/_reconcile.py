@@ -242,7 +242,10 @@ class Replay:
         return can_wait
 
     def _withhold_uncompared(self, text: str) -> bool:
-        """Text that cannot be compared counts as repeated, up to the size of all that was shown."""
+        """Text that cannot be compared counts as repeated, up to the size of all that was shown.
+
+        Declining ends the replay, so it does no harm to count a declined text twice.
+        """
         self._uncompared_size += len(text)
         return self._uncompared_size <= self._shown_size
 

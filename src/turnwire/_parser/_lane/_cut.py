@@ -14,16 +14,23 @@ _simple_frame = re.compile(
     rb"(?:event:.*+\n|)(?:id:(.*+)\n(?:event:.*+\n|)|)data:(.*+)\n(?:id:(.*+)\n|)\n"
 ).fullmatch
 _escaped_string = re.compile(rb'"(?:[^"\\]*+\\.)++[^"\\]*+"').match
-_colon_and_value = re.compile(rb' *+: *+(?:"(%b)"|(%b))' % (ANY_STRING, ANY_INTEGER)).match
+_colon_and_value = re.compile(
+    rb' *+: *+(?:"(?P<string>%b)"|(?P<integer>%b))' % (ANY_STRING, ANY_INTEGER)
+).match
 
 
 def cut(
-    frame: bytes, earlier: bytes, text: str, copies: int, lane: Lane, ignore: tuple[bytes, ...]
+    frame: bytes,
+    earlier: bytes,
+    text: str,
+    copies: int,
+    lane: Lane,
+    ignored_keys: tuple[bytes, ...],
 ) -> list[bytes] | None:
     """Fixed pieces and holes by turns, of a frame that holds `text` in `copies` places.
 
-    A field to `ignore` is a hole. But fewer holes match faster, so a number that the `earlier`
-    frame has too is not.
+    The value of an ignored key is a hole. But fewer holes match faster, so a number that the
+    `earlier` frame has too is not.
     """
     lines = _simple_frame(frame)
     if lines is None:
@@ -32,15 +39,15 @@ def cut(
     holes = _text_holes(lines[2], data_start, text, copies, lane._text_keys)
     if not holes:
         return None
-    for key in ignore:
+    for key in ignored_keys:
         start = frame.find(key, data_start, data_end)
         if (
             start >= 0
             and (value := _colon_and_value(frame, start + len(key)))
-            and (value[2] is None or earlier.find(key + value[0]) < 0)
+            and (not value["integer"] or earlier.find(key + value[0]) < 0)
             and _is_top_level(frame, data_start, start)
         ):
-            group, hole = (1, ANY_STRING) if value[2] is None else (2, ANY_INTEGER)
+            group, hole = ("integer", ANY_INTEGER) if value["integer"] else ("string", ANY_STRING)
             holes.append((value.start(group), value.end(group), hole))
     if lane.padded and (body := frame[:data_end].rstrip(b" "))[-1:] == b"}":
         holes.append((len(body[:-1].rstrip(b" ")), data_end, PADDED_BRACE))

@@ -16,12 +16,14 @@ _new = object.__new__
 class Template:
     """A frame with its holes cut out, and the part that its text went to.
 
-    `Parser.feed` applies it to a read that is exactly one frame, and `run` to any other.
+    `Parser.feed` applies it to a read that is exactly one frame, and `run` to any other. After the
+    `head`, `feed` matches in one of three ways: by the one `tail` if the text is the only hole, by
+    the set of `tails` if there is padding too, and else by a pattern's `split` and its `row`.
     """
 
     __slots__ = (
-        "_layout", "_reach", "_row", "_run_shape", "buffer", "compiled", "delta_class", "entries",
-        "head", "index", "older", "split", "tail", "tails", "text_group", "twin", "withhold",
+        "_layout", "_reach", "_run_row", "_run_shape", "buffer", "compiled", "delta_class", "head",
+        "index", "older", "row", "split", "tail", "tails", "text_group", "twin", "withhold",
     )  # fmt: skip
 
     def __init__(
@@ -33,9 +35,9 @@ class Template:
         self.older = older
         """The next template to try."""
         self.twin: Template | None = None
-        """That one, if it has the same head and pattern, so that one match serves both."""
+        """`older`, if it has the same head and pattern, so that one match serves both."""
         self.withhold: Callable[[str], bool] | None = None
-        """In a replay: says whether a text only repeats what was shown, and so gives no event."""
+        """In a replay: takes a text that only repeats what was shown, or else returns False."""
         self.compiled = False
         self._layout = layout
         self._run_shape: Shape | None = None
@@ -45,16 +47,16 @@ class Template:
             layout[::2] = [piece.replace(b"\n", b"\r\n") for piece in layout[::2]]
         self.head = layout[0]
         self.tails: Container[bytes] | None = None
-        """If no other hole needs a pattern: all that can follow the text's last quote."""
+        """All that can follow the text's last quote."""
         self.tail = b""
-        """If that is one thing: it, with the quote."""
+        """All of the frame from that quote on."""
         if len(layout) == 3:
             self.tail, self.tails = b'"' + layout[2], (layout[2],)
         elif len(layout) == 5 and layout[3] is PADDED_BRACE and not layout[2].strip(b"]} "):
             self.tails = padded_tails(layout[2], layout[4])
         else:
-            shape, self.entries = self._compile([b"", *layout[1:]])
-            self.entries.append(b"")
+            shape, self.row = self._compile([b"", *layout[1:]])
+            self.row.append(b"")  # Nothing may follow the frame.
             self.split: Callable[[bytes, int], list[bytes]] = shape.split
             self.text_group = shape.text_group
             if (
@@ -69,7 +71,7 @@ class Template:
         if not frames.startswith(self._layout[0], start):
             return start, 0
         if (shape := self._run_shape) is None:
-            shape, self._row = self._compile(self._layout)
+            shape, self._run_row = self._compile(self._layout)
             self._run_shape = shape
         # One flat list. For each frame: an empty gap, its groups, and the group of the misfits.
         found = shape.split(frames[start:], self._reach)
@@ -80,8 +82,8 @@ class Template:
         sources = found[shape.text_group :: shape.step]
         del found[shape.text_group :: shape.step]
         matched = len(sources)
-        if found != (expected := self._row * matched):
-            del sources[[*map(eq, found, expected)].index(False) // len(self._row) :]
+        if found != (expected := self._run_row * matched):
+            del sources[[*map(eq, found, expected)].index(False) // len(self._run_row) :]
         strings = b'","'.join(sources).decode("utf-8", "replace")
         if "\\" in strings:  # As one JSON array, they are all unescaped by a single call into C.
             texts = scan_strictly(f'["{strings}"]', 0)[0]
@@ -99,12 +101,13 @@ class Template:
             return start, 0
 
         self.buffer += "".join(texts).encode()
-        delta_class, index = self.delta_class, self.index
-        for text in texts if self.withhold is None else ():
-            delta = _new(delta_class)  # A third faster than calling the dataclass.
-            delta.index = index
-            delta.text = text
-            events.append(delta)
+        if self.withhold is None:
+            delta_class, index = self.delta_class, self.index
+            for text in texts:
+                delta = _new(delta_class)  # A third faster than calling the dataclass.
+                delta.index = index
+                delta.text = text
+                events.append(delta)
         return len(frames) - len(rest), len(texts)
 
     def _compile(self, layout: list[bytes]) -> tuple[Shape, list[bytes | None]]:
