@@ -87,13 +87,13 @@ class Parser:
             try:
                 if (rest := data.removeprefix(template.head)) == data:
                     pass
-                elif template.tails is None:
+                elif template.tail is None:
                     split = template.split  # Quicker to call from a local.
                     row = split(rest, 1)
                     encoded = row.pop(template.text_group)
-                    while not (fits := row == template.row) and template.twin:
-                        template = template.twin
-                    if fits:
+                    if row == template.row or (
+                        (twin := template.twin) and row == (template := twin).row
+                    ):
                         text = encoded.decode()
                         if "\\" in text:  # In arguments, nearly always before a quote.
                             source, text = text, text.replace('\\"', '"')
@@ -102,8 +102,7 @@ class Parser:
                             encoded = text.encode()
                         break
                 elif (  # String methods see that this fits in half the time that a pattern takes.
-                    template.tail
-                    and (encoded := rest.removesuffix(template.tail)) != rest
+                    (encoded := rest.removesuffix(template.tail)) != rest
                     and (text := encoded.decode())
                     and text.isprintable()
                     and '"' not in text
@@ -119,7 +118,7 @@ class Parser:
                         encoded, tail = text.encode(), source[end:].encode()
                     if tail in template.tails and text:
                         break
-            except (ValueError, IndexError):  # Bad UTF-8 or escapes, or a read that is only a head.
+            except (ValueError, IndexError):  # Bad UTF-8 or escapes, or no match to pop from.
                 pass
             if (template := template.older) is None:
                 return connection.read(data)

@@ -32,13 +32,14 @@ is_only_structure = re.compile(rb'"?(?:[][{}:,\s]|"[a-z_]++":|null|true|false)*+
 class Shape:
     __slots__ = ("is_new", "split", "step", "text_group")
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, is_for_runs: bool) -> None:
         sources = [b"(.{%d})" % each if isinstance(each, int) else each for each in layout]
         sources[::2] = [
             source if isinstance(piece, int) else re.escape(source)
             for piece, source in zip(layout[::2], sources[::2], strict=True)
         ]
-        pattern = re.compile(b"".join(sources) + _OR_ALL_THE_REST, re.DOTALL)
+        frame = b"".join(sources)
+        pattern = re.compile(frame + _OR_ALL_THE_REST if is_for_runs else rb"\A" + frame, re.DOTALL)
         self.split = pattern.split
         self.text_group = pattern.groupindex["text"]
         self.step = pattern.groups + 1

@@ -46,22 +46,21 @@ class Template:
             layout = layout.copy()
             layout[::2] = [piece.replace(b"\n", b"\r\n") for piece in layout[::2]]
         self.head = layout[0]
-        self.tails: Container[bytes] | None = None
+        self.tails: Container[bytes] = ()
         """All that can follow the text's last quote."""
-        self.tail = b""
-        """All of the frame from that quote on."""
+        self.tail: bytes | None = None
+        """The frame from that quote on: empty if it varies, and `None` if a pattern is needed."""
         if len(layout) == 3:
             self.tail, self.tails = b'"' + layout[2], (layout[2],)
         elif len(layout) == 5 and layout[3] is PADDED_BRACE and not layout[2].strip(b"]} "):
-            self.tails = padded_tails(layout[2], layout[4])
+            self.tail, self.tails = b"", padded_tails(layout[2], layout[4])
         else:
-            shape, self.row = self._compile([b"", *layout[1:]])
-            self.row.append(b"")  # Nothing may follow the frame.
+            shape, self.row = self._compile([b"", *layout[1:]], is_for_runs=False)
             self.split: Callable[[bytes, int], list[bytes]] = shape.split
             self.text_group = shape.text_group
             if (
                 older
-                and older.tails is None
+                and older.tail is None
                 and (older.split, older.head) == (self.split, self.head)
             ):
                 self.twin = older
@@ -71,7 +70,7 @@ class Template:
         if not frames.startswith(self._layout[0], start):
             return start, 0
         if (shape := self._run_shape) is None:
-            shape, self._run_row = self._compile(self._layout)
+            shape, self._run_row = self._compile(self._layout, is_for_runs=True)
             self._run_shape = shape
         # One flat list. For each frame: an empty gap, its groups, and the group of the misfits.
         found = shape.split(frames[start:], self._reach)
@@ -110,7 +109,9 @@ class Template:
                 events.append(delta)
         return len(frames) - len(rest), len(texts)
 
-    def _compile(self, layout: list[bytes]) -> tuple[Shape, list[bytes | None]]:
+    def _compile(
+        self, layout: list[bytes], *, is_for_runs: bool
+    ) -> tuple[Shape, list[bytes | None]]:
         """The shape, and what its `split` gives for a frame that fits, less the text."""
         key: list[bytes | int] = [*layout]
         row: list[bytes | None] = [b""]
@@ -119,8 +120,8 @@ class Template:
             if len(piece) > _MAX_LITERAL_SIZE or not is_only_structure(piece):
                 key[position] = len(piece)
                 row.append(piece)
-        shape = shape_of(tuple(key))
+        shape = shape_of(tuple(key), is_for_runs)
         if shape.is_new:
             shape.is_new, self.compiled = False, True
-        row.append(None)
+        row.append(None if is_for_runs else b"")  # No misfit, or nothing after the one frame.
         return shape, row
