@@ -122,11 +122,11 @@ class Parser:
                 pass
             if (template := template.older) is None:
                 return connection.read(data)
-        template.buffer.extend(encoded)
+        template.buffer += encoded
         connection.allowance = allowance
         connection.lane_count += 1
         connection.lane_frame = data
-        delta = _new(template.delta_class)  # A third faster than calling the dataclass.
+        delta = _new(*template.new_arguments)  # Quicker than calling the dataclass.
         delta.index = template.index
         delta.text = text
         if template.withhold is None:
