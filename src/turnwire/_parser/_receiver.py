@@ -142,17 +142,17 @@ class Receiver:
             self.reader = self.keeper.reader
 
     def _catch_up(self, event: str, data: str, event_id: str) -> Draft | Repeat | None:
-        keeper, replay = self.keeper, self.replay
+        keeper = self.keeper
         if keeper.is_resuming and keeper.was_read(event, data, event_id):
             return None
         keeper.count_all()
         self.truncation, self._is_catching_up = "", False
         promise = self.read(event, data, event_id)
-        if replay is not None:
-            self._follow(replay)
+        if self.replay is not None:
+            self._follow(self.replay)
         self._is_catching_up = keeper.is_resuming or self.replay is not None
-        # Taking over changes the indexes of the parts.
-        return None if keeper.is_resuming or self.replay is not replay else promise
+        # Only a replay that goes on keeps its promise: taking over changes the parts' indexes.
+        return None if keeper.is_resuming or self.replay is None else promise
 
     def _follow(self, replay: Replay) -> TurnBuilder:
         """Return the builder that is shown after this."""
