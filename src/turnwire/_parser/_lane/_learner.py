@@ -57,10 +57,10 @@ class Learner:
         `earlier` is the general path's frame before it, and `taken` counts the lane's frames.
         """
         draft, copies, ignore = (promise, 1, ()) if isinstance(promise, Draft) else promise
-        if len(events) != 1:
-            if len(events) != 2 or type(events[0]) is not PartStarted:
-                return None
+        if len(events) == 2 and type(events[0]) is PartStarted:
             older = None
+        elif len(events) != 1:
+            return None
         delta = events[-1]
         if not isinstance(delta, Delta) or delta.index != draft.index or draft._pending_surrogate:
             return None
@@ -69,8 +69,6 @@ class Learner:
             return older if self._failures < MAX_TEMPLATES else None
         lane = self._lane
         keys = as_keys(lane.ignore.union(ignore)) if ignore else lane._ignored_keys
-        if crlf:
-            frame = frame.replace(b"\r\n", b"\n")
         layout = cut(frame, b"" if self._numbers_vary else earlier, delta.text, copies, lane, keys)
         if layout is None:
             return older
