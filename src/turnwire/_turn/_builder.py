@@ -42,7 +42,7 @@ from ._reconcile import Reconciler
 from ._usage import merge_usage
 
 # In Python 3.11, looking up an enum's member takes as long as a call.
-_COMPLETED, _REQUIRES_ACTION = NORMAL_ENDINGS
+_COMPLETED, _REQUIRES_ACTION = TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION
 _ENDINGS: dict[str, tuple[TurnStatus, IncompleteReason | None]] = {
     **{status: (status, None) for status in SERVER_ENDINGS},
     **{reason: (TurnStatus.INCOMPLETE, reason) for reason in IncompleteReason},

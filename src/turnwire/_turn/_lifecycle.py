@@ -107,7 +107,7 @@ class Lifecycle:
                 raise Restarted("a second turn started inside the first")
             self.deviate("the start event was repeated or came late")
         elif not self.done:
-            self._describe(facts)
+            self.describe(**facts)
             self.started, self._first_unknown = True, None
             state = self._state
             state.status = TurnStatus.STREAMING
@@ -120,7 +120,12 @@ class Lifecycle:
 
     def describe(self, **facts: Unpack[Facts]) -> None:
         """Set attributes of the turn. `None` and "" never overwrite a value."""
-        self._describe(facts)
+        if not _FACTS.issuperset(facts):
+            raise TypeError(f"a turn has no fact named {min(facts.keys() - _FACTS)!r}")
+        if not self.done:
+            for name, value in facts.items():
+                if value is not None and value != "":
+                    setattr(self._state, name, value)
 
     def deviate(self, what: str) -> None:
         """Note a departure from the protocol that loses nothing. When strict, it is fatal."""
@@ -279,13 +284,6 @@ class Lifecycle:
         self.events.append(Retracted(tuple(draft.index for draft in void), text, reason))
 
     # The rules behind the calls
-
-    def _describe(self, facts: Facts) -> None:
-        for name, value in facts.items():
-            if name not in _FACTS:
-                raise TypeError(f"a turn has no fact named {name!r}")
-            if value is not None and value != "" and not self.done:
-                setattr(self._state, name, value)
 
     def _proceed(self) -> bool:
         """Make sure that the turn has started, and say whether it is still going."""

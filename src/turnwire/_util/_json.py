@@ -157,7 +157,7 @@ def _slices(text: str) -> Iterator[str]:
 
 
 def _count_marks(text: str) -> int:
-    # Large payloads are mostly base64, and seeing that a mark is absent is ten times as fast.
+    # Large payloads are mostly base64, and seeing that a mark is absent is far quicker.
     return sum([text.count(mark) for mark in ",[{" if mark in text])
 
 
