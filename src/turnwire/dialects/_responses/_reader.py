@@ -119,10 +119,10 @@ class ResponsesReader(Reader):
 
     # For subclasses to extend
 
-    def key_of(self, item: Fields, output_index: int | None = None) -> ItemKey:
+    def key_of(self, item: Fields) -> ItemKey:
         item_type = item.string("type") or ""
         call_id = item.identifier("call_id") if "call_id" in item.raw else None
-        return ItemKey(item_type, item.identifier("id"), call_id, output_index)
+        return ItemKey(item_type, item.identifier("id"), call_id)
 
     def read_item(self, item: Item, fields: Fields) -> None:
         item_type, _, call_id, _ = item.key
@@ -260,12 +260,12 @@ class ResponsesReader(Reader):
         return final | {"output": missing + [i.raw for i in output]} if missing else final
 
     def _key_of_item(self, payload: Fields, item: Fields) -> ItemKey | None:
-        key = self.key_of(item, payload.integer("output_index"))
-        if not key.type:
+        item_type, item_id, call_id, _ = self.key_of(item)
+        if not item_type:
             self.builder.deviate(f"{payload.event} has no item type")
             self.builder.unknown(payload.event, payload.raw)
             return None
-        return key
+        return ItemKey(item_type, item_id, call_id, payload.integer("output_index"))
 
 
 def _usage(usage: Fields) -> Usage:

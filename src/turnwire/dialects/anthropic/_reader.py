@@ -29,6 +29,7 @@ _ENDINGS: dict[str | None, TurnStatus | IncompleteReason] = {
 }
 _MESSAGE = ("message", None)  # The `type` of a non-streamed answer.
 _CALLS = (ToolCall, ServerToolCall)
+_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {  # The key of the text, and who takes it.
     "text_delta": ("text", (Text,)),
     "thinking_delta": ("thinking", (Reasoning,)),
@@ -281,22 +282,18 @@ class AnthropicReader(Reader):
 
     def _read_usage(self, report: Fields) -> None:
         known, count = self.builder.turn.usage, report.integer
-        uncached = count("input_tokens")
-        cached, written = count("cache_read_input_tokens"), count("cache_creation_input_tokens")
-        if known and (uncached or cached or written) and None in (uncached, cached, written):
+        counts = [*map(count, _INPUT_COUNTS)]
+        if known and None in counts and any(counts):
             # The input is the sum of three counts, and a later report may revise only some.
-            earlier = Fields(known.raw).integer
-            uncached = earlier("input_tokens") if uncached is None else uncached
-            cached = earlier("cache_read_input_tokens") if cached is None else cached
-            written = earlier("cache_creation_input_tokens") if written is None else written
-        output_tokens = count("output_tokens")
-        input_tokens = total = reasoning = None
-        if not (uncached is cached is written is None):
-            input_tokens = (uncached or 0) + (cached or 0) + (written or 0)
-            if output_tokens is not None and known is None:
-                total = input_tokens + output_tokens
+            earlier = map(Fields(known.raw).integer, _INPUT_COUNTS)
+            counts = [old if new is None else new for old, new in zip(earlier, counts, strict=True)]
+        input_tokens = None if counts == [None] * 3 else sum(filter(None, counts))
+        output_tokens, total, reasoning = count("output_tokens"), None, None
+        if input_tokens is not None and output_tokens is not None and known is None:
+            total = input_tokens + output_tokens
         if "output_tokens_details" in report.raw:
             reasoning = report.object("output_tokens_details").integer("thinking_tokens")
+        _, cached, written = counts
         self.builder.usage(
             Usage(input_tokens, output_tokens, total, cached, written, reasoning, report.raw)
         )

@@ -96,17 +96,18 @@ class NodexaReader(ResponsesReader):
             item.done = True
             self.builder.close(draft)
 
-    def key_of(self, item: Fields, output_index: int | None = None) -> ItemKey:
-        key = super().key_of(item, output_index)
-        if key.type == "web_search_call":
-            return key._replace(id=key.call_id or key.id, call_id=None)
-        if key.type == "handover":  # It has no ids, so what it says has to serve.
+    def key_of(self, item: Fields) -> ItemKey:
+        item_key = super().key_of(item)
+        if item_key.type == "web_search_call":
+            return ItemKey(item_key.type, item_key.call_id or item_key.id)
+        if item_key.type == "handover":  # It has no ids, so what it says has to serve.
             ends = item.string("from_specialist"), item.string("to_specialist")
             reason = item.string("reason")
             if any(ends):
-                call_id = reason and dump_json([*ends, reason])
-                return key._replace(id=dump_json(ends), call_id=call_id)
-        return key
+                return ItemKey(
+                    item_key.type, dump_json(ends), reason and dump_json([*ends, reason])
+                )
+        return item_key
 
     def read_item(self, item: Item, fields: Fields) -> None:
         if is_interim(fields.raw):
