@@ -4,13 +4,10 @@ from ... import Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from ...seam import JSONObject, dump_json
 from ...seam.writing import OutgoingPart, present
 from .._responses._writer import status_of
+from ._reader import ARGUMENT_STEMS
 
-ARGUMENT_EVENTS = {  # An item's type: the stem of its events' names, and the key that they fill.
-    "function_call": ("response.function_call_arguments", "arguments"),
-    "custom_tool_call": ("response.custom_tool_call_input", "input"),
-    "mcp_call": ("response.mcp_call_arguments", "arguments"),
-    "code_interpreter_call": ("response.code_interpreter_call_code", "code"),
-}
+ARGUMENT_EVENTS = {item_type: (stem, key) for stem, (item_type, key) in ARGUMENT_STEMS.items()}
+"""For an item's type: the stem of its events' names, and the key that they fill."""
 
 
 class OutputItem:

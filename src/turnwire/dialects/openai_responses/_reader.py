@@ -11,7 +11,7 @@ from .._responses import Item, ResponsesReader, citations_of, content_draft, dra
 _CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
 _NOT_RESUMED = ("response.created", "response.error", "error", "keepalive")
 _FULL_TEXT = "text"  # Stands for a summary index, where an item has its reasoning in full.
-_ARGUMENT_EVENTS = {  # The stem of an event's name: its item's type, and the key of its `.done`.
+ARGUMENT_STEMS = {  # The stem of an event's name: its item's type, and the key of its `.done`.
     "response.function_call_arguments": ("function_call", "arguments"),
     "response.custom_tool_call_input": ("custom_tool_call", "input"),
     "response.mcp_call_arguments": ("mcp_call", "arguments"),
@@ -105,13 +105,13 @@ class OpenAIResponsesReader(ResponsesReader):
         index = payload.integer("summary_index") or 0
         self.settle_reasoning(payload, index, payload.object("part").content("text"))
 
-    @on(*(f"{stem}.delta" for stem in _ARGUMENT_EVENTS))
+    @on(*(f"{stem}.delta" for stem in ARGUMENT_STEMS))
     def arguments_delta(self, payload: Fields) -> Draft | Repeat | None:
-        return self.append(payload, _ARGUMENT_EVENTS[payload.event.removesuffix(".delta")][0])
+        return self.append(payload, ARGUMENT_STEMS[payload.event.removesuffix(".delta")][0])
 
-    @on(*(f"{stem}.done" for stem in _ARGUMENT_EVENTS))
+    @on(*(f"{stem}.done" for stem in ARGUMENT_STEMS))
     def arguments_done(self, payload: Fields) -> None:
-        item_type, key = _ARGUMENT_EVENTS[payload.event.removesuffix(".done")]
+        item_type, key = ARGUMENT_STEMS[payload.event.removesuffix(".done")]
         item = self.item(payload, item_type)
         draft = draft_of(self.builder, item)
         if item_type == "function_call" and not draft.get("name"):  # It was never added.
