@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from . import breakdown, chart, interfaces, memory, other_ways_in, parity, scaling, speed, writing
+from .workloads import SHORT
 
 SUITES = ("speed", "interfaces", "writing", "scaling", "memory", "concurrency", "parity")
 
@@ -49,7 +50,8 @@ def main() -> None:
         interfaces.report(options.rounds, options.deltas)
         other_ways_in.report(options.rounds, options.deltas)
     if "writing" in suites:
-        writing.report(options.rounds, options.deltas)
+        for count in (options.deltas, SHORT):
+            writing.report(options.rounds, count)
     if "scaling" in suites:
         scaling.report(options.rounds, 900)  # Ten times this stays under `max_parts`.
     if "memory" in suites:

@@ -21,29 +21,33 @@ from . import SOURCE
 from .pipelines import against_fastest, peer_jobs, read_turns
 from .speed import seconds_in_new_process
 from .timing import Job, print_table, race, require
-from .workloads import DIALECTS, Stream, content_of, make
+from .workloads import DIALECTS, SHORT, Stream, content_of, make
 
 _HEADERS = {"content-type": "text/event-stream"}
 
 
 def report(rounds: int, deltas: int) -> None:
-    streams = [make(dialect, text=deltas) for dialect in DIALECTS.values()]
+    for count in (deltas, SHORT):
+        streams = [make(dialect, text=count) for dialect in DIALECTS.values()]
+        rows = (
+            [title, *(measure(stream, rounds) for stream in streams)]
+            for title, measure in _measures(is_long=count == deltas)
+        )
+        print_table([f"Interface ({count:,} deltas)", *DIALECTS], rows)
 
-    def row(title: str, measure: Callable[[Stream, int], str]) -> list[str]:
-        return [title, *(measure(stream, rounds) for stream in streams)]
 
-    def rows() -> Iterator[list[str]]:
-        yield row("`parse`, against the fastest pipeline", partial(_against_peers, _parse))
-        yield row("`turn.text` after every delta, the same", partial(_against_peers, _peek))
-        yield row("Lane off, the same", partial(_against_peers, _without_lane))
-        yield row("One 10 MB event in 16 KiB reads, the same", _large_event)
-        for name, measure in _adapters().items():
-            yield row(f"`{name}`, against httpx-sse + `json`", measure)
-            yield row(f"`{name}`, the same in 1,400-byte reads", partial(_in_packets, measure))
-        yield row("First stream of a process, 200 deltas", _cold)
-        yield row("The command, start to exit", _command)
-
-    print_table([f"Interface ({deltas:,} deltas)", *DIALECTS], rows())
+def _measures(*, is_long: bool) -> Iterator[tuple[str, Callable[[Stream, int], str]]]:
+    yield "`parse`, against the fastest pipeline", partial(_against_peers, _parse)
+    if is_long:
+        yield "`turn.text` after every delta, the same", partial(_against_peers, _peek)
+        yield "Lane off, the same", partial(_against_peers, _without_lane)
+        yield "One 10 MB event in 16 KiB reads, the same", _large_event
+    for name, measure in _adapters().items():
+        yield f"`{name}`, against httpx-sse + `json`", measure
+        yield f"`{name}`, the same in 1,400-byte reads", partial(_in_packets, measure)
+    if is_long:
+        yield "First stream of a process, 200 deltas", _cold
+    yield "The command, start to exit", _command
 
 
 def _adapters() -> dict[str, Callable[[Stream, int], str]]:

@@ -6,9 +6,7 @@ from collections.abc import Callable
 from turnwire import Parser, parse, sse
 
 from .timing import print_table, race, require
-from .workloads import DIALECTS, Stream, content_of, make
-
-SHORT = 20
+from .workloads import DIALECTS, SHORT, Stream, content_of, make
 
 
 def report(rounds: int, deltas: int) -> None:

@@ -31,6 +31,9 @@ DIALECTS: dict[str, Dialect] = {
     "gemini": Gemini(),
 }
 
+SHORT = 20
+"""The deltas of a short answer."""
+
 _COMMON = """the of and to a in is that for it as with was on be by at this have from or an they
 which you were all we when there can more if will about order invoice shipment customer account
 request because however payment returns between example function should value server 2026 42"""
