@@ -48,7 +48,7 @@ def test_one_chunk_can_hold_everything():
         ([], "interrupted", 0),
         ([finish(), b'data: {"usage": {"pro'], "interrupted", 0),
         ([finish(), b": bye"], "completed", 0),
-        ([finish(3), DONE], "incomplete", 2),
+        ([finish(3), DONE], "incomplete", 1),
         ([finish("eos"), DONE], "completed", 0),
         ([finish("length"), finish("stop"), DONE], "incomplete", 0),
         ([finish("content_filter"), DONE], "incomplete", 0),
@@ -74,6 +74,38 @@ def test_one_chunk_can_hold_everything():
 def test_endings(frames, status, deviations):
     _, turn = run(OpenAIChat(), chunk(content="Hi"), *frames)
     assert (turn.status, len(turn.deviations), turn.text) == (status, deviations, "Hi")
+
+
+@pytest.mark.parametrize("word", ["eos", "EOS_TOKEN", "end_turn", "Stop_Sequence", "COMPLETE"])
+def test_the_known_words_for_a_normal_stop(word):
+    assert whole(chunk(content="Hi"), reason=word).status == "completed"
+    assert len(whole(piece(0, "a", "f", "{}"), reason=word).tool_calls) == 1
+
+
+@pytest.mark.parametrize("word", ["interrupted", "unknown", "stopped_by_admin", "incomplete", 3])
+def test_any_other_reason_is_incomplete_and_its_calls_do_not_run(word):
+    call = {"index": 0, "id": "a", "function": {"name": "pay", "arguments": "{}"}}
+    usage = {"usage": {"prompt_tokens": 1}}
+    last = chunk({"finish_reason": word}, usage, tool_calls=[call])
+    answer = {"choices": [{"message": {"tool_calls": [call]}, "finish_reason": word}]} | usage
+    for body in (last, last + DONE, last + finish() + DONE, json.dumps(answer).encode()):
+        _, turn = run(OpenAIChat(), body)
+        assert (turn.status, turn.incomplete_reason) == ("incomplete", "other")
+        assert (turn.finish_reason, turn.tool_calls) == (str(word), [])
+
+
+def test_a_known_cause_replaces_an_unknown_reason():
+    assert whole(finish("interrupted"), reason="length").incomplete_reason == "token_limit"
+
+
+def test_null_as_a_string_is_no_reason():
+    said = chunk({"finish_reason": "null"}, content="Hi")
+    assert whole(said).status == "completed"
+    assert run(OpenAIChat(), said)[1].status == "interrupted"
+
+
+def test_a_promise_of_calls_that_never_came_is_unfinished_in_any_case():
+    assert whole(chunk(content="Hi"), reason="TOOL_CALLS").incomplete_reason == "unfinished"
 
 
 def test_done_alone_is_a_truncation():

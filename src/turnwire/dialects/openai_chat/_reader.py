@@ -26,9 +26,14 @@ _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
 _CHOICE_MASK = dict.fromkeys(["delta", "finish_reason", "index"])
 _READ_FIRST = frozenset(["content", "index", "reasoning_details", "thinking_blocks"])
-_CALL_REASONS = ("tool_calls", "function_call", "tool_use")
 
-# Compatible servers have words of their own. One with none of these stems is a normal stop.
+# Compatible servers pass on the finish reasons of the models behind them, in either case.
+_CALL_REASONS = frozenset(["tool_calls", "tool_call", "function_call", "tool_use"])
+_NORMAL_REASONS = _CALL_REASONS.union(
+    ["stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete", "completed"]
+)
+_NO_REASON = ("null", "none")  # A null that was turned into a string.
+# Any other reason is no success. These stems tell what went wrong.
 _ENDINGS: dict[str, _Ending] = {
     "error": TurnStatus.FAILED,
     "abort|cancel": TurnStatus.CANCELLED,
@@ -36,7 +41,6 @@ _ENDINGS: dict[str, _Ending] = {
     "filter|safety|guardrail|sensitive|refusal|recitation": IncompleteReason.CONTENT_FILTER,
     "blocklist|prohibited|spii": IncompleteReason.CONTENT_FILTER,
     "pause": IncompleteReason.PAUSED,
-    "max_|limit|exceeded|insufficient|timeout|malformed": IncompleteReason.OTHER,
 }
 
 
@@ -136,13 +140,25 @@ class ChatReader(Reader):
                 self._known_choice = rest
         if self._is_usage_last and len(events) > event_count:
             self._is_usage_last = False
-        # A later "stop" does not undo a limit.
-        if raw.get("finish_reason") is not None and (reason := choice.string("finish_reason")):
-            if self._status is TurnStatus.COMPLETED:
-                self.builder.describe(finish_reason=reason)
-                self._status = status_of(reason)
+        if raw.get("finish_reason") not in (None, ""):
+            self._read_finish_reason(choice)
             grown = None
         return None if self._read_outcome(choice) else grown
+
+    def _read_finish_reason(self, choice: Fields) -> None:
+        reason = choice.string("finish_reason")
+        if reason is None and choice.raw["finish_reason"]:  # Such as a number: no known word.
+            reason = choice.as_text("finish_reason")
+        if not reason or reason.lower() in _NO_REASON:
+            return
+        status = status_of(reason)
+        # A later "stop" does not undo a bad ending, but a known cause replaces an unknown one.
+        names_the_cause = status not in (TurnStatus.COMPLETED, IncompleteReason.OTHER)
+        if self._status is TurnStatus.COMPLETED or (
+            self._status is IncompleteReason.OTHER and names_the_cause
+        ):
+            self.builder.describe(finish_reason=reason)
+            self._status = status
 
     def _read_more_of_choice(self, choice: Fields) -> bool:
         """Say whether its other fields changed anything."""
@@ -252,7 +268,7 @@ class ChatReader(Reader):
             for call in calls[:-1]:
                 if call.text and not call.get("freeform"):  # Its JSON shows whether it was cut.
                     builder.close(call)
-        elif reason and (calls or reason in _CALL_REASONS):
+        elif reason and (calls or reason.lower() in _CALL_REASONS):
             self._status = TurnStatus.REQUIRES_ACTION
         self._describe_parts()
         builder.end(self._status)
@@ -287,10 +303,12 @@ def _signatures(message: Fields) -> Iterator[str | None]:
 
 
 def status_of(reason: str) -> _Ending:
-    if reason in ("stop", "tool_calls"):
+    """How a turn with this `finish_reason` ends. Only a known word is success."""
+    word = reason.lower()
+    if word in _NORMAL_REASONS:
         return TurnStatus.COMPLETED
-    found = (status for stems, status in _ENDINGS.items() if re.search(stems, reason.lower()))
-    return next(found, TurnStatus.COMPLETED)
+    found = (status for stems, status in _ENDINGS.items() if re.search(stems, word))
+    return next(found, IncompleteReason.OTHER)
 
 
 def _usage(usage: Fields) -> Usage:
