@@ -94,8 +94,10 @@ def test_an_absurd_path_is_refused(path):
 
 
 def test_deep_paths_cannot_create_values_without_bound():
-    pieces = [(f"$.a{number}" + "[0]" * 199, 1) for number in range(1311)]
-    assert "262144 values" in streamed(*pieces, read=testing.read)[1].error.message
+    pieces = [piece(f"$.a{number}" + "[0]" * 199, 1) for number in range(700)]
+    _, turn = testing.read(Gemini(), (OPEN + chunk(*pieces) + CLOSE) * 2)
+    assert (type(turn.error), turn.parts[0].complete) == (tw.LimitExceeded, True)
+    assert "262144 values" in turn.error.message
 
 
 def test_skipped_items_count_over_the_whole_turn():

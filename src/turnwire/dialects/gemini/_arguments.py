@@ -12,7 +12,7 @@ from ._paths import Path, parse_path
 MAX_SKIPPED_ITEMS = 100_000
 """How many array items one turn's paths may jump over. Each takes memory that no byte paid for."""
 MAX_VALUES = 2**18
-"""How many values one call's paths may create. It is more than a model has output tokens."""
+"""How many values one turn's paths may create. It is more than a model has output tokens."""
 
 _VALUE_TYPES = {"stringValue": (str,), "numberValue": (int, float), "boolValue": (bool,)}
 # A piece can end in half a surrogate pair. The builder joins the halves.
@@ -30,12 +30,11 @@ class StreamedArguments:
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
-        self._skipped_items = 0
+        self._values = self._skipped_items = 0
         self.start()
 
     def start(self) -> None:
         self._root: JSONObject = {}  # Its strings are bytearrays, which grow in linear time.
-        self._values = 0
         self._is_in_order = True
         # Where the text stands: the latest path, and the string there, whose quote is still open.
         self._path: Path = []
@@ -98,7 +97,7 @@ class StreamedArguments:
         if first_new_step is not None:
             self._values += len(self._path) - first_new_step
             if self._values > MAX_VALUES:
-                raise LimitExceeded(f"a call's arguments hold more than {MAX_VALUES} values")
+                raise LimitExceeded(f"jsonPaths create more than {MAX_VALUES} values")
         self._string = None
         if type(value) is str:
             known = container[step]
