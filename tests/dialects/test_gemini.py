@@ -98,8 +98,15 @@ def test_a_blocked_prompt():
     assert (turn.incomplete_reason, turn.finish_reason) == ("content_filter", "JAILBREAK")
     assert turn.raw == blocked
     assert whole(frame(None, blocked)).status == "incomplete"
-    default = {"promptFeedback": {"blockReason": "BLOCKED_REASON_UNSPECIFIED"}}
-    assert whole(chunk(text("Hi"), top=default)).status == "completed"
+
+
+@pytest.mark.parametrize("word", ["BLOCK_REASON_UNSPECIFIED", "BLOCKED_REASON_UNSPECIFIED", 0])
+def test_an_unspecified_block_reason_is_no_block(word):
+    said = chunk(text("Hi"), top={"promptFeedback": {"blockReason": word}})
+    assert whole(said).status == "completed"
+    assert run(Gemini(), said)[1].status == "interrupted"
+    blocked = frame(None, {"promptFeedback": {"blockReason": "SAFETY"}})
+    assert whole(blocked, said).incomplete_reason == "content_filter"
 
 
 @pytest.mark.parametrize(("index", "answer", "unknown"), [(0, "ac", 1), (1, "bd", 2)])

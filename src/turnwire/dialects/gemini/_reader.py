@@ -23,7 +23,8 @@ _ENDINGS: dict[str, TurnStatus | IncompleteReason] = {
     "CONTINUATION": IncompleteReason.PAUSED,
     **dict.fromkeys(_FILTERS.split(), IncompleteReason.CONTENT_FILTER),
 }
-_NO_BLOCK_REASON = "BLOCKED_REASON_UNSPECIFIED"
+# The enum's default, as the Developer API and Vertex AI spell it, and as a number.
+_NOT_BLOCKED = (None, "", "BLOCK_REASON_UNSPECIFIED", "BLOCKED_REASON_UNSPECIFIED", "0")
 
 
 class GeminiReader(Reader):
@@ -84,7 +85,7 @@ class GeminiReader(Reader):
     def on_eof(self) -> None:
         # There is no end marker, and more content, another reason or an error can follow a reason.
         reason = self._finish_reason
-        if self._block_reason and not (reason and self._block_reason == _NO_BLOCK_REASON):
+        if self._block_reason:
             self.builder.describe(finish_reason=self._block_reason)
             ending: TurnStatus | IncompleteReason = IncompleteReason.CONTENT_FILTER
         elif reason:
@@ -133,7 +134,8 @@ class GeminiReader(Reader):
         self._response |= {key: value for key, value in envelope.items() if value}
         if "promptFeedback" in envelope:
             reason = chunk.object("promptFeedback").identifier("blockReason")
-            self._block_reason = reason or self._block_reason
+            if reason not in _NOT_BLOCKED:
+                self._block_reason = reason
 
     def _read_candidate(self, candidate: Fields) -> Draft | None:
         content, grown = candidate.object("content", vital=True), None
