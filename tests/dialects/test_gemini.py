@@ -296,3 +296,32 @@ def test_chunks_that_take_turns_each_have_their_effect(news, has_news_last):
     frames = [plain] * 4 + [chunk(text("a"), **news), plain] * 6
     _, turn = run(Gemini(), *frames[: len(frames) - has_news_last])
     assert (news.items() <= turn.raw["candidates"][0].items()) == has_news_last
+
+
+def bodies(*payloads):
+    """The same chunks as a stream, and as the JSON array that comes without `alt=sse`."""
+    return b"".join(frame(None, each) for each in payloads), json.dumps(payloads).encode()
+
+
+def test_chunks_can_come_in_a_response_wrapper():
+    chunks = [*[response(text("a"))] * 4, response(call("f", "S"), finishReason="STOP")]
+    chunks.append({"usageMetadata": {"promptTokenCount": 3}})
+    _, expected = run(Gemini(), bodies(*chunks)[0])
+    wrapped = [{"response": each, "traceId": "t"} for each in chunks]
+    for body in (*bodies(*wrapped), json.dumps({"response": expected.raw}).encode()):
+        _, turn = run(Gemini(), body, strict=True)
+        assert turn.to_dict(raw=True) == expected.to_dict(raw=True)
+
+
+def test_an_error_can_come_in_a_response_wrapper():
+    error = {"response": {"error": {"code": 14, "message": "Busy", "status": "UNAVAILABLE"}}}
+    for body in (*bodies(response(text("Hi")), error), json.dumps(error).encode()):
+        for http_status in (200, 503) if b"Hi" not in body else (200,):
+            found = run(Gemini(), body, http_status=http_status)[1].error
+            assert (found.message, found.type, found.retryable) == ("Busy", "UNAVAILABLE", True)
+
+
+def test_another_apis_response_is_not_unwrapped():
+    other = {"type": "response.created", "response": {"id": "r", "error": None}}
+    events, turn = run(Gemini(), frame(None, other))
+    assert (events[0].data, type(turn.error)) == (other, tw.MalformedStream)

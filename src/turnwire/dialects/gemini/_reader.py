@@ -45,9 +45,14 @@ class GeminiReader(Reader):
         self._content = Content(builder)
         self._response: JSONObject = {}
 
+    def name_of(self, event: str, payload: JSONObject) -> str:
+        return super().name_of(event, _unwrapped(payload))
+
     @on(_CHUNK)
     def chunk(self, chunk: Fields) -> Draft | None:
         """Like the methods that it calls, it returns a draft if it only appended to that."""
+        if "response" in chunk.raw:
+            chunk = Fields(_unwrapped(chunk.raw), chunk.event, self.builder.deviate)
         if _CHUNK_KEYS.isdisjoint(chunk.raw):
             self.builder.unknown(chunk.event, chunk.raw)
             return None
@@ -77,9 +82,10 @@ class GeminiReader(Reader):
             raise TruncatedStream("[DONE] came before the turn's ending")
 
     def on_document(self, document: Fields) -> None:
-        if document.raw.get("error"):
+        response = _unwrapped(document.raw)
+        if response.get("error"):
             self.on_error(document)
-        elif self.builder.started or not _CHUNK_KEYS.isdisjoint(document.raw):
+        elif self.builder.started or not _CHUNK_KEYS.isdisjoint(response):
             self.chunk(document)
 
     def on_eof(self) -> None:
@@ -99,7 +105,8 @@ class GeminiReader(Reader):
         self.builder.end(ending)
 
     def server_error(self, payload: Fields) -> ServerError:
-        return with_status(super().server_error(payload), payload.lenient().object("error"))
+        status = Fields(_unwrapped(payload.raw)).object("error")
+        return with_status(super().server_error(payload), status)
 
     def raw(self) -> JSONObject | None:
         if not self.builder.started:
@@ -177,6 +184,16 @@ class GeminiReader(Reader):
         if usage := usage_of(report):
             # Counts can go down or away. But a prompt of 0 is a gateway's word for "unknown".
             self.builder.usage(usage, replace=usage.input_tokens != 0)
+
+
+def _unwrapped(payload: JSONObject) -> JSONObject:
+    """Google's Code Assist API, which the Gemini CLI uses, sends `{"response": chunk}`."""
+    inner = payload.get("response")
+    if type(inner) is not dict or "candidates" in payload or payload.get("error"):
+        return payload
+    if _CHUNK_KEYS.isdisjoint(inner) and not inner.get("error"):
+        return payload
+    return {key: value for key, value in payload.items() if key in _CHUNK_KEYS} | inner
 
 
 def usage_of(report: Fields) -> Usage | None:
