@@ -14,6 +14,7 @@ from tests.dialects.gemini_frames import (
     chunk,
     finish,
     parts_of,
+    piece,
     response,
     text,
     usage,
@@ -325,3 +326,48 @@ def test_another_apis_response_is_not_unwrapped():
     other = {"type": "response.created", "response": {"id": "r", "error": None}}
     events, turn = run(Gemini(), frame(None, other))
     assert (events[0].data, type(turn.error)) == (other, tw.MalformedStream)
+
+
+def mail(signature=None, **fields):
+    return call("mail", signature, id="a", **fields)
+
+
+TO_OPS = {"to": "ops"}
+IN_PIECES = [mail(willContinue=True), piece("$.to", "ops"), call()]
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [mail(args=TO_OPS), mail("S", args=TO_OPS)],
+        [mail("S", args=TO_OPS), mail(args=TO_OPS), mail(args=TO_OPS)],
+        [mail(args=TO_OPS), call(None, "S", id="a")],
+        [mail("S", args={}), mail(args=TO_OPS)],
+        [mail("S", args={"to": "o"}), call(id="a", args=TO_OPS)],
+        [*IN_PIECES, mail("S", args=TO_OPS)],
+        [mail("S", args=TO_OPS), *IN_PIECES],
+        [*IN_PIECES[:2], mail("S", args=TO_OPS)],
+        [mail("S", willContinue=True), piece("$.to", "o"), *IN_PIECES],
+        [
+            mail(willContinue=True),
+            mail("S", partialArgs=[{"jsonPath": "$.to", "stringValue": "ops"}]),
+        ],
+        [mail("S", args=TO_OPS), call("mail", willContinue=True), IN_PIECES[1], call(id="a")],
+    ],
+)
+def test_a_call_that_comes_again_is_one_call_and_keeps_its_signature(parts):
+    turn = whole(*map(chunk, parts), strict=True)
+    assert (
+        turn.tool_calls == turn.parts == [tw.ToolCall("a", "mail", '{"to":"ops"}', complete=True)]
+    )
+    assert parts_of(turn) == [turn.parts[0].raw] == [mail("S", args=TO_OPS)]
+
+
+def test_a_repeat_of_a_call_gives_no_event():
+    events, _ = run(Gemini(), *[chunk(mail(args=TO_OPS))] * 2, eof=False)
+    assert names(events) == ["TurnStarted", "PartStarted", "ArgumentsDelta", "PartEnded"]
+
+
+def test_calls_with_no_id_or_with_other_names_are_not_repeats():
+    parts = [call("f"), call("f"), call("g", id="a"), call("h", id="a")]
+    assert [each.name for each in whole(chunk(*parts)).tool_calls] == ["f", "f", "g", "h"]

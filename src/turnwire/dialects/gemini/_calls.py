@@ -18,31 +18,26 @@ class Calls:
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
         self._unanswered: dict[tuple[str, str | None], Draft] = {}
+        self._by_id: dict[str, dict[str, Draft]] = {}  # Function calls, by id and then by name.
 
     def function_call(self, part: Fields) -> Draft | None:
-        builder, call = self._builder, part.object("functionCall", vital=True)
-        name = call.string("name")
-        if self._streamed is not None and not name:
-            self._describe(self._streamed, part, call)
+        """Read a part with a `functionCall`: a whole call, a piece of one, or a repeat."""
+        call = part.object("functionCall", vital=True)
+        name, call_id = call.string("name") or "", call.identifier("id") or None
+        earlier = self._earlier_call(call_id, name)
+        if self._streamed is not None and self._continues_open_call(call, name, earlier):
+            self._describe(self._streamed, part, call_id)
             self._add_arguments(self._streamed, call)
             return None
+        if earlier is not None:
+            return self._read_repeat(earlier, part, call)
         self.abandon_open_call()
-        is_streamed = call.flag("willContinue") or call.raw.get("partialArgs")
         if not name and call.raw.get("partialArgs"):
             raise MalformedStream("arguments arrived for a call that had not started")
-        if not name and not call:
-            builder.deviate("a call was closed that had not started")
+        if not call:
+            self._builder.deviate("a call was closed that had not started")
             return None
-        call_id = call.identifier("id") or None
-        if is_streamed:
-            opened = ToolCall(call_id, name or "", raw=part.raw)
-            draft = self._streamed = builder.open(opened, _assembled_call)
-            self._add_arguments(draft, call)
-        else:
-            arguments = dump_json(call.object("args", vital=True).raw)
-            draft = builder.open(ToolCall(call_id, name or "", arguments, raw=part.raw))
-            builder.close(draft)
-        return draft
+        return self._open(call_id, name, call, part.raw)
 
     def abandon_open_call(self) -> None:
         """Only its own last part closes a call. A stop reason does not."""
@@ -85,14 +80,62 @@ class Calls:
         )
         return True
 
-    def _describe(self, draft: Draft, part: Fields, call: Fields) -> None:
+    def _earlier_call(self, call_id: str | None, name: str) -> Draft | None:
+        """The call that has this id. One with another name is another call, whatever its id."""
+        if call_id is None or (by_name := self._by_id.get(call_id)) is None:
+            return None
+        return by_name.get(name) if name else next(reversed(by_name.values()))
+
+    def _continues_open_call(self, call: Fields, name: str, earlier: Draft | None) -> bool:
+        """Only a call's first part has its name, unless each part repeats both name and id."""
+        if not name:
+            return True
+        starts_over = call.flag("willContinue") and not call.raw.get("partialArgs")
+        return earlier is self._streamed and not starts_over
+
+    def _open(self, call_id: str | None, name: str, call: Fields, raw: JSONObject) -> Draft:
+        builder = self._builder
+        if _is_streamed(call):
+            draft = self._streamed = builder.open(ToolCall(call_id, name, raw=raw), _assembled_call)
+            self._add_arguments(draft, call)
+        else:
+            arguments = dump_json(call.object("args", vital=True).raw)
+            draft = builder.open(ToolCall(call_id, name, arguments, raw=raw))
+            builder.close(draft)
+        self._remember(draft)
+        return draft
+
+    def _remember(self, draft: Draft) -> None:
+        if call_id := draft.get("id"):
+            self._by_id.setdefault(call_id, {})[draft.get("name")] = draft
+
+    def _read_repeat(self, earlier: Draft, part: Fields, call: Fields) -> Draft | None:
+        """A call that comes again must not run twice. If its arguments differ, the later stand."""
+        arguments = call.object("args", vital=True).raw
+        is_same = not arguments or (
+            earlier.get("complete") and arguments == load_json_or(earlier.text, None)
+        )
+        if is_same and not _is_streamed(call):
+            self._builder.keep(earlier, _beside_call(part.raw))
+            return None
+        if earlier is not self._streamed:
+            self.abandon_open_call()
+        self._builder.retract([earlier], "corrected")
+        self.abandon_open_call()
+        call_id, name = earlier.get("id"), earlier.get("name")
+        raw = _beside_call(earlier.get("raw")) | _beside_call(part.raw)
+        return self._open(call_id, name, call, raw | {"functionCall": call.raw | {"name": name}})
+
+    def _describe(self, draft: Draft, part: Fields, call_id: str | None) -> None:
         """The signature or the id can come with any of a call's parts."""
         if len(part.raw) > 1:
-            beside = {key: value for key, value in part.raw.items() if value}
-            beside.pop("functionCall", None)
-            self._builder.keep(draft, beside)
-        if "id" in call.raw and draft.get("id") is None:
-            self._builder.update(draft, id=call.identifier("id") or None)
+            self._builder.keep(draft, _beside_call(part.raw))
+        if call_id and draft.get("id") is None:
+            self._builder.update(draft, id=call_id)
+            if earlier := self._earlier_call(call_id, draft.get("name")):
+                self._builder.keep(draft, _beside_call(earlier.get("raw") | draft.get("raw")))
+                self._builder.retract([earlier], "corrected")
+            self._remember(draft)
 
     def _add_arguments(self, draft: Draft, call: Fields) -> None:
         builder = self._builder
@@ -106,6 +149,15 @@ class Calls:
             builder.close(draft)
             self._streamed = None
             arguments.start()
+
+
+def _is_streamed(call: Fields) -> bool:
+    return bool(call.flag("willContinue") or call.raw.get("partialArgs"))
+
+
+def _beside_call(part: JSONObject) -> JSONObject:
+    """What a part says beside its call, such as the signature."""
+    return {key: value for key, value in part.items() if value and key != "functionCall"}
 
 
 def _assembled_call(call: ToolCall) -> JSONObject:

@@ -42,9 +42,11 @@ class Content:
 
     def whole(self) -> list[JSONObject]:
         """The parts as a non-streamed answer has them."""
-        parts = []
+        parts, standing = [], set(self._builder.drafts())
         for each in self._wire_parts:
             if isinstance(each, Draft):
+                if each not in standing:  # A call that came again with other arguments.
+                    continue
                 each = dict(each.part.raw)
                 each.pop(FOLLOWED_BY, None)
             parts.append(each)
