@@ -21,6 +21,37 @@ class Content:
         self._builder = builder
         self._wire_parts: list[Draft | JSONObject] = []
         self.texts: list[Draft] = []
+        # The parts as the server counts them. Each has our part that holds it, if there is one,
+        # and how many characters come before it there.
+        self._sent_parts: list[tuple[Draft | JSONObject | None, int]] = []
+
+    def read_several(self, parts: list[Fields]) -> None:
+        """Read the parts of one chunk.
+
+        A chunk's first part can go on with the last one of the chunk before. Each of the others
+        is a part of its own to the server, even if we join it to its neighbour.
+        """
+        for position, part in enumerate(parts):
+            count, open_text = len(self._sent_parts), self._open_text
+            characters_before = len(open_text.text) if open_text else 0
+            self.read(part)
+            if len(self._sent_parts) == count and (position or not count):
+                self._sent_parts.append((self._open_text, characters_before))
+
+    @property
+    def part_count(self) -> int:
+        return len(self._wire_parts)
+
+    def text_sent_at(self, part_index: int) -> tuple[Draft, int] | None:
+        """The `Text` that holds the server's part at this index, and at which character."""
+        if not 0 <= part_index < len(self._sent_parts):
+            return None
+        holder, start = self._sent_parts[part_index]
+        return (holder, start) if isinstance(holder, Draft) and holder.kind is Text else None
+
+    def index_in_raw(self, draft: Draft) -> int:
+        """Where `whole` has this part."""
+        return self._standing_parts().index(draft)
 
     def read(self, part: Fields) -> Draft | None:
         """Read one part. If it only added to the open text, return that."""
@@ -42,15 +73,18 @@ class Content:
 
     def whole(self) -> list[JSONObject]:
         """The parts as a non-streamed answer has them."""
-        parts, standing = [], set(self._builder.drafts())
-        for each in self._wire_parts:
+        parts = []
+        for each in self._standing_parts():
             if isinstance(each, Draft):
-                if each not in standing:  # A call that came again with other arguments.
-                    continue
                 each = dict(each.part.raw)
                 each.pop(FOLLOWED_BY, None)
             parts.append(each)
         return parts
+
+    def _standing_parts(self) -> list[Draft | JSONObject]:
+        """All but the calls that were replaced, when they came again with other arguments."""
+        standing = set(self._builder.drafts())
+        return [each for each in self._wire_parts if type(each) is dict or each in standing]
 
     def _read_text(self, text: str, beside: JSONObject) -> Draft | None:
         draft = self._open_text
@@ -72,7 +106,7 @@ class Content:
         else:
             draft = self._builder.open(Text(text, raw=beside), _text_part)
             self.texts.append(draft)
-        self._wire_parts.append(draft)
+        self._add(draft)
         self._open_text, self._joins = draft, None if "thoughtSignature" in beside else beside
 
     def _read_signature(self, beside: JSONObject) -> None:
@@ -86,7 +120,7 @@ class Content:
         if draft.kind is Reasoning:
             signature = Fields(beside).string("thoughtSignature")
             self._builder.update(draft, quietly=True, signature=signature)
-        self._wire_parts.append(wire_part)
+        self._add(wire_part)
         self._joins = None
 
     def _read_data(self, part: Fields, keys: list[str]) -> None:
@@ -96,7 +130,7 @@ class Content:
                 self._add(calls.server_call(part, key))
                 return
             if key in CALL_OF_RESULT and calls.server_result(part, key):
-                self._wire_parts.append(part.raw)
+                self._add(part.raw)
                 return
         # Other keys only describe the data: videoMetadata, partMetadata, mediaResolution.
         name = min(keys, key=lambda key: key.endswith(("Metadata", "Resolution", "Processing")))
@@ -110,9 +144,10 @@ class Content:
         self.calls = self.calls or Calls(self._builder)
         return self.calls
 
-    def _add(self, draft: Draft | None) -> None:
-        if draft is not None:
-            self._wire_parts.append(draft)
+    def _add(self, part: Draft | JSONObject | None) -> None:
+        if part is not None:
+            self._wire_parts.append(part)
+            self._sent_parts.append((part, 0))
 
     def _end_text(self) -> None:
         if self._open_text is not None:

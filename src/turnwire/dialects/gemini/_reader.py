@@ -12,7 +12,8 @@ _CHUNK_KEYS = frozenset(
 )
 _CANDIDATE_KEYS = frozenset(["content", "finishReason", "index"])
 # Each chunk has only the new entries of these. Any other field is restated.
-_CITING_KEYS = ("citationMetadata", "groundingMetadata")
+_GROUNDING = "groundingMetadata"
+_CITING_KEYS = ("citationMetadata", _GROUNDING)
 _GROWING_KEYS = (*_CITING_KEYS, "logprobsResult")
 
 _FILTERS = """SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR ESCALATION
@@ -101,7 +102,7 @@ class GeminiReader(Reader):
         if self._content.calls is not None:
             self._content.calls.abandon_open_call()
         if self._citations is not None:
-            self._citations.place()
+            self._citations.finish()
         self.builder.end(ending)
 
     def server_error(self, payload: Fields) -> ServerError:
@@ -119,6 +120,9 @@ class GeminiReader(Reader):
                 candidate["finishReason"] = self._finish_reason
             if self._candidate_fields is not None:
                 candidate |= self._candidate_fields.whole()
+            if self._citations is not None and type(candidate.get(_GROUNDING)) is dict:
+                grounding = Fields(candidate).object(_GROUNDING).raw
+                candidate[_GROUNDING] = self._citations.with_rewritten_supports(grounding)
             response["candidates"] = [candidate]
         usage = self.builder.turn.usage
         if report := (usage and usage.raw) or self._report:
@@ -150,8 +154,11 @@ class GeminiReader(Reader):
         if self._role is None and (role := content.string("role")):
             self._role = role
             self.builder.describe(role=role)
-        for part in content.objects("parts", vital=True):
-            grown = self._content.read(part)
+        parts = content.objects("parts", vital=True)
+        if len(parts) == 1:
+            grown = self._content.read(parts[0])
+        else:
+            self._content.read_several(parts)
         if "finishReason" in candidate.raw and (reason := candidate.identifier("finishReason")):
             self.builder.describe(finish_reason=reason)
             self._finish_reason, self._content.has_grown, has_other_news = reason, False, True
@@ -177,7 +184,7 @@ class GeminiReader(Reader):
         return has_changed
 
     def _cite(self, key: str, metadata: Fields) -> None:
-        self._citations = self._citations or Citations(self.builder, self._content.texts)
+        self._citations = self._citations or Citations(self.builder, self._content)
         self._citations.read(key, metadata)
 
     def _read_usage(self, report: Fields) -> None:
