@@ -269,7 +269,7 @@ def test_a_message_added_again_and_again_restates_nothing():
     assert (turn.text, len(only(events, tw.PartUpdated)) < 3) == ("a" * 50, True)
 
 
-def test_a_final_output_that_only_restates_still_wins_over_a_late_text():
+def test_the_final_output_wins_over_a_late_text():
     item, late = message("right", id="m"), event("output_text.done", text="wrong", item_id="m")
     frames = [CREATED, text("right", item_id="m"), done(item), late, completed(item)]
     assert run(OpenAIResponses(), *frames)[1].text == "right"

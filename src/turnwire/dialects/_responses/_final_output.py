@@ -11,19 +11,6 @@ from ._items import Item, ItemKey, Items
 from ._output import Contents
 
 
-def only_restates(builder: TurnBuilder, items: list[Item], response: Fields) -> bool:
-    """Whether the output is just these items as they were done, which it usually is."""
-    if response.raw.get("output") != [item.done and item.raw for item in items]:
-        return False
-    whole_text = response.content("output_text") or "".join([item.text for item in items])
-    if whole_text != builder.turn.text:
-        return False
-    if whole_text:  # It overrules any other text that is waiting for the ending.
-        builder.keep_matching_text(whole_text)
-    response.raw["output"] = [item.raw for item in items]  # So that one copy is held.
-    return True
-
-
 class FinalOutput:
     def __init__(
         self,

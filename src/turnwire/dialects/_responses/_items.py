@@ -28,7 +28,7 @@ class Item:
 
     __slots__ = (
         "announced", "asked", "done", "drafts", "earlier", "has_final_arguments", "is_void", "key",
-        "number", "pieces", "raw", "settled", "text",
+        "number", "pieces", "raw", "settled",
     )  # fmt: skip
 
     def __init__(self, key: ItemKey, number: int, earlier: "Item | None") -> None:
@@ -41,7 +41,6 @@ class Item:
         self.settled = 0  # How much of its latest reasoning the server has repeated whole.
         self.pieces: dict[object, Draft] = {}  # Its reasoning, by the wire's index.
         self.raw: JSONObject = {}
-        self.text = ""  # Of a message, as `raw` has it.
         self.drafts: dict[object, Draft] = {}
         """A message has a part for each piece of content, and reasoning one for each summary.
         Other items have one, under `None`."""

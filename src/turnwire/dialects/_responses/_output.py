@@ -68,10 +68,8 @@ def read_item(builder: TurnBuilder, item: Item, fields: Fields, *, with_text: bo
     item_type = item.key.type
     if item_type == "message":
         builder.describe(role=fields.string("role"))
-        item.text = ""
         if item.drafts or fields.raw.get("content"):
             texts, refusals = contents_of(fields)
-            item.text = joined(texts)
             _read_contents(builder, item, fields, Text, texts)
             if refusals or len(item.drafts) > 1 or not texts:
                 _read_contents(builder, item, fields, Refusal, refusals)

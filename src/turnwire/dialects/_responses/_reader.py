@@ -5,7 +5,7 @@ from typing import ClassVar
 from ... import IncompleteReason, Refusal, Text, TruncatedStream, TurnStatus, Usage
 from ...seam import Draft, Fields, JSONObject, Reader, Repeat, TurnBuilder, load_json_or, on
 from . import _output, _reasoning
-from ._final_output import FinalOutput, only_restates
+from ._final_output import FinalOutput
 from ._items import Item, ItemKey, Items
 
 _ENDINGS = {"requires_action": TurnStatus.REQUIRES_ACTION, "cancelled": TurnStatus.CANCELLED}
@@ -137,8 +137,6 @@ class ResponsesReader(Reader):
 
     def read_output(self, response: Fields, is_whole: bool) -> set[Item]:
         """Read the final output, and return the items that it lists."""
-        if only_restates(self.builder, items := self.items.all(), response):
-            return set(items)
         # Outputs first, so that a call that has one is never offered to the client.
         output = response.objects("output", vital=True)
         for fields in output:
