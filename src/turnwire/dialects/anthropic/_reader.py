@@ -46,7 +46,7 @@ class AnthropicReader(Reader):
         super().__init__(builder)
         self._message: JSONObject = {}  # From `message_start`, with what later events changed.
         self._blocks: dict[int | None, Draft] = {}
-        self._unstopped: set[int | None] = set()
+        self._unstopped: set[Draft] = set()
         self._server_calls: dict[str | None, Draft] = {}
 
     @on("message_start")
@@ -59,7 +59,7 @@ class AnthropicReader(Reader):
         block = payload.object("content_block", vital=True)
         earlier = self._blocks.get(index)
         if earlier is not None and self._is_restarted:
-            self.builder.retract([earlier], "replaced")
+            self._retract([earlier], "replaced")
         elif earlier is not None and _is_repeat(earlier, block):
             self.builder.deviate("a content block started twice")
             return
@@ -95,15 +95,17 @@ class AnthropicReader(Reader):
     @on("content_block_stop")
     def block_stop(self, payload: Fields) -> None:
         index = payload.integer("index")
-        self._unstopped.discard(index)
-        if index not in self._blocks:
+        draft = self._blocks.get(index)
+        if draft is None:
             self.builder.deviate("a content block stopped that had not started")
-        elif payload.flag("incomplete"):
-            draft = self._blocks.pop(index)
+            return
+        self._unstopped.discard(draft)
+        if payload.flag("incomplete"):
+            del self._blocks[index]
             self._message["incomplete_content"] = _incomplete_content(draft)
-            self.builder.retract([draft], "incomplete")
+            self._retract([draft], "incomplete")
         else:
-            self._close(self._blocks[index])
+            self._close(draft)
 
     @on("message_delta")
     def message_delta(self, payload: Fields) -> None:
@@ -216,12 +218,30 @@ class AnthropicReader(Reader):
             case "server_tool_use" | "mcp_tool_use":
                 return self._open_server_call(block, is_mcp=block_type == "mcp_tool_use")
             case "fallback":
-                if model := block.object("to").string("model"):
-                    builder.describe(model=model)
-                    self._message["model"] = model
+                self._fall_back(block)
         if call_draft := self._server_calls.pop(block.lenient().string("tool_use_id"), None):
             self._read_result(call_draft, block)
         return builder.open(OpaquePart(block_type, raw=raw))
+
+    def _fall_back(self, block: Fields) -> None:
+        """One model declined to go on, and another takes over.
+
+        The new model makes its own calls, so those of the old one must not run as well. Text
+        stands, and so does a server call that has its result, since it really happened.
+        """
+        void = [*self.builder.drafts(ToolCall), *self._server_calls.values()]
+        self._retract(sorted(void, key=lambda draft: draft.index), "replaced")
+        if model := block.object("to").string("model"):
+            self.builder.describe(model=model)
+            self._message["model"] = model
+
+    def _retract(self, drafts: list[Draft], reason: str) -> None:
+        """Void these blocks, and wait no longer for their stops or results."""
+        self.builder.retract(drafts, reason)
+        self._unstopped.difference_update(drafts)
+        for draft in drafts:
+            if draft.kind is ServerToolCall and self._server_calls.get(draft.get("id")) is draft:
+                del self._server_calls[draft.get("id")]
 
     def _open_server_call(self, block: Fields, *, is_mcp: bool) -> Draft:
         name = block.string("name")
@@ -260,10 +280,12 @@ class AnthropicReader(Reader):
 
     def _start_block(self, index: int | None, block: Fields) -> Draft:
         self._has_stop_reason = False
-        self._unstopped.add(index)
+        if index in self._blocks:  # No stop can reach the earlier block any more.
+            self._unstopped.discard(self._blocks[index])
         if self._message.get("incomplete_content"):  # The answer went on after all.
             self._message["incomplete_content"] = []
         draft = self._blocks[index] = self._open(block)
+        self._unstopped.add(draft)
         return draft
 
     def _close(self, draft: Draft) -> None:
