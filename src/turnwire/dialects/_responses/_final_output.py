@@ -9,6 +9,7 @@ from ...seam import Fields, FinalText, TurnBuilder, load_json_or
 from . import _output, _reasoning
 from ._items import Item, ItemKey, Items
 from ._output import Contents
+from ._status import is_in_progress
 
 
 class FinalOutput:
@@ -80,6 +81,8 @@ class FinalOutput:
             self._requests.add((key.call_id, name, arguments))
             if item is not None and _is_another_call(item, key, name, arguments):
                 item = None
+            if item is not None and is_in_progress(fields.raw):
+                item.has_final_arguments = False
         if item is not None and item.done and item.raw == fields.raw:
             self.listed.add(item)
             return

@@ -10,6 +10,7 @@ from ... import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, Tool
 from ...seam import Draft, Fields, JSONObject, TurnBuilder
 from . import _reasoning
 from ._items import Item
+from ._status import is_abandoned, is_in_progress
 
 Contents = list[tuple[str, Fields]]
 """Pieces of a message: the text of each, and its object."""
@@ -80,7 +81,16 @@ def read_item(builder: TurnBuilder, item: Item, fields: Fields, *, with_text: bo
         if text := _streamed_text_of(fields, item_type, draft):
             builder.settle(draft, text)
     for draft in item.drafts.values() if item.done else ():
-        builder.close(draft, complete=fields.raw.get("status") != "incomplete")
+        _close(builder, draft, fields.raw)
+
+
+def _close(builder: TurnBuilder, draft: Draft, item: JSONObject) -> None:
+    """End a part of an item that is done, as the item's status says."""
+    if draft.kind in (ServerToolCall, OpaquePart):
+        # Their status tells how the tool fared, in words of its own. A failed call is still whole.
+        builder.close(draft, complete=item.get("status") != "incomplete")
+    elif not (draft.kind is ToolCall and is_in_progress(item)):  # The ending judges such a call.
+        builder.close(draft, complete=not is_abandoned(item))
 
 
 def answer(builder: TurnBuilder, item: Item, output: JSONObject) -> None:

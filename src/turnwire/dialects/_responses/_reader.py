@@ -2,22 +2,12 @@
 
 from typing import ClassVar
 
-from ... import IncompleteReason, Refusal, Text, TruncatedStream, TurnStatus, Usage
+from ... import IncompleteReason, Refusal, Text, ToolCall, TruncatedStream, TurnStatus, Usage
 from ...seam import Draft, Fields, JSONObject, Reader, Repeat, TurnBuilder, load_json_or, on
 from . import _output, _reasoning
 from ._final_output import FinalOutput
 from ._items import Item, ItemKey, Items
-
-_ENDINGS = {"requires_action": TurnStatus.REQUIRES_ACTION, "cancelled": TurnStatus.CANCELLED}
-_INCOMPLETE_REASONS = {
-    "max_output_tokens": IncompleteReason.TOKEN_LIMIT,
-    "max_tokens": IncompleteReason.TOKEN_LIMIT,
-    "length": IncompleteReason.TOKEN_LIMIT,
-    "content_filter": IncompleteReason.CONTENT_FILTER,
-    # The API has no word for these two, so a relay passes on their names.
-    "paused": IncompleteReason.PAUSED,
-    "unfinished": IncompleteReason.UNFINISHED,
-}
+from ._status import ending_of, is_abandoned, is_in_progress
 
 
 class ResponsesReader(Reader):
@@ -86,7 +76,7 @@ class ResponsesReader(Reader):
     def ending(self, payload: Fields) -> None:
         response = payload.object("response", vital=True)
         self.describe(response)
-        status = response.string("status")
+        status = response.as_text("status")
         if payload.event not in ("response.completed", "response.done"):
             status = payload.event.removeprefix("response.")
         self._end_with(response, status)
@@ -105,7 +95,7 @@ class ResponsesReader(Reader):
             self.read_output(document, is_whole=False)
             self.final = raw
             raise TruncatedStream(f"the answer says that it is still {raw['status']}")
-        self._end_with(document, document.string("status"))
+        self._end_with(document, document.as_text("status"))
 
     def raw(self) -> JSONObject | None:
         if self.final is not None:
@@ -146,7 +136,7 @@ class ResponsesReader(Reader):
         final.read(response, output, is_whole)
         return final.listed
 
-    def end(self, status: TurnStatus) -> None:
+    def end(self, status: TurnStatus | IncompleteReason) -> None:
         self.builder.end(status)
 
     # For handlers to call
@@ -228,20 +218,27 @@ class ResponsesReader(Reader):
         return [_output.assemble(item) for item in self.items.all()]
 
     def _end_with(self, response: Fields, status: str | None) -> None:
-        builder = self.builder
+        builder, reason = self.builder, None
         if response.raw.get("incomplete_details") is not None:
-            builder.describe(finish_reason=response.object("incomplete_details").string("reason"))
-        is_whole = status not in ("failed", "incomplete", "cancelled")
-        self.read_output(response, is_whole)
+            reason = response.object("incomplete_details").string("reason")
+        if not status:  # It is optional, so the rest of the response has to tell.
+            is_failure = response.raw.get("error")
+            status = "failed" if is_failure else "incomplete" if reason else "completed"
+        ending = ending_of(status, reason)
+        if ending is IncompleteReason.OTHER and status not in ("incomplete", "failed"):
+            reason = reason or status  # The caller can see which word was not understood.
+        if reason:
+            builder.describe(finish_reason=reason)
+        is_whole = ending in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
+        listed = self.read_output(response, is_whole)
         builder.usage(_usage(response.object("usage")))
         self.final = response.raw or None
         if status == "failed":
             self.on_error(Fields({"error": response.raw.get("error")}, "error"))
-        elif status == "incomplete":
-            reason = builder.turn.finish_reason or ""
-            builder.end(_INCOMPLETE_REASONS.get(reason, IncompleteReason.OTHER))
+        elif is_whole:
+            self.end(_allowed_by_calls(ending, listed))
         else:
-            self.end(_ENDINGS.get(status or "", TurnStatus.COMPLETED))
+            builder.end(ending)
 
     def _with_streamed_items(self, final: JSONObject) -> JSONObject:
         """Some servers leave the final output empty, or leave the reasoning out of it."""
@@ -264,6 +261,21 @@ class ResponsesReader(Reader):
             self.builder.unknown(payload.event, payload.raw)
             return None
         return ItemKey(item_type, item_id, call_id, payload.integer("output_index"))
+
+
+def _allowed_by_calls(
+    ending: TurnStatus | IncompleteReason, listed: set[Item]
+) -> TurnStatus | IncompleteReason:
+    """A normal ending, unless the final output says that a call in it is not finished."""
+    for item in listed:
+        call = item.drafts.get(None)
+        if call is not None and call.kind is ToolCall:
+            if is_abandoned(item.raw):  # This counts even if the call had ended as whole.
+                return IncompleteReason.UNFINISHED
+            if is_in_progress(item.raw):
+                # `REQUIRES_ACTION` would vouch for the call. This way it must be whole by itself.
+                ending = TurnStatus.COMPLETED
+    return ending
 
 
 def _usage(usage: Fields) -> Usage:

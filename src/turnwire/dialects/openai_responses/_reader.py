@@ -6,9 +6,23 @@ results come whole in the items.
 
 from ... import IncompleteReason, OtherAction, Refusal, Text, ToolApproval, ToolUse, TurnStatus
 from ...seam import Draft, Fields, JSONObject, Repeat, TurnBuilder, load_json_or, on
-from .._responses import Item, ResponsesReader, citations_of, content_draft, draft_of
+from .._responses import (
+    Item,
+    ResponsesReader,
+    citations_of,
+    content_draft,
+    draft_of,
+    is_abandoned,
+    is_finished,
+)
 
-_CLIENT_CALLS = ("apply_patch_call", "computer_call", "local_shell_call", "shell_call")
+_CLIENT_CALLS = (
+    "apply_patch_call",
+    "computer_call",
+    "local_shell_call",
+    "shell_call",
+    "video_read_call",
+)
 _NOT_RESUMED = ("response.created", "response.error", "error", "keepalive")
 _FULL_TEXT = "text"  # Stands for a summary index, where an item has its reasoning in full.
 ARGUMENT_STEMS = {  # The stem of an event's name: its item's type, and the key of its `.done`.
@@ -137,10 +151,10 @@ class OpenAIResponsesReader(ResponsesReader):
             super().read_item(item, fields)
             return
         item.raw = fields.raw
-        if item.done:
+        if item.done and is_finished(item.raw):
             self._require_approval(item)
 
-    def end(self, status: TurnStatus) -> None:
+    def end(self, status: TurnStatus | IncompleteReason) -> None:
         has_calls = not self.items.keys() <= {"message", "reasoning"}
         if has_calls and status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION):
             for item in self.items.all():
@@ -198,12 +212,14 @@ class OpenAIResponsesReader(ResponsesReader):
             item_type, item_id, call_id, _ = item.key
             if item_type == "mcp_approval_request":
                 arguments = Fields(item.raw).as_text("arguments") or ""
-                if item.done or load_json_or(arguments, None) is not None:
+                is_closed = item.done and is_finished(item.raw)
+                is_whole = is_closed or load_json_or(arguments, None) is not None
+                if is_whole and not is_abandoned(item.raw):
                     self._require_approval(item)
                 else:
                     are_whole = False
             elif is_for_client(item_type, item.raw) and call_id not in answered:
-                if item.done and item.raw.get("status") != "incomplete":
+                if item.done and is_finished(item.raw):
                     action_id = call_id or item_id or ""
                     self.builder.require(
                         OtherAction(kind=item_type, id=action_id, payload=item.raw, raw=item.raw)
