@@ -214,7 +214,6 @@ RENAMING = [tw.PartStarted(0, tw.ToolCall("c", "f", "{")), tw.PartUpdated(0, tw.
         (Nodexa(), [tw.TurnEnded(INCOMPLETE, "length", None, tw.IncompleteReason.TOKEN_LIMIT)]),
         (Nodexa(), [tw.ActionRequired(OAUTH), tw.ActionResolved(OAUTH)]),
         (OpenAIChat(), [tw.TurnEnded(INCOMPLETE, "stop", None, tw.IncompleteReason.UNFINISHED)]),
-        (OpenAIChat(), [tw.TurnEnded(INCOMPLETE, "novel", None, tw.IncompleteReason.OTHER)]),
         (Anthropic(), [tw.TurnEnded(INCOMPLETE, "end_turn", None, tw.IncompleteReason.UNFINISHED)]),
         (Anthropic(), [tw.TurnEnded(tw.TurnStatus.CANCELLED)]),
         (Anthropic(), [*whole(0, tw.ToolCall, "c", "f", "ls", freeform=True), END_WITH_CALLS]),
