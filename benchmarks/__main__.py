@@ -1,4 +1,4 @@
-"""Time turnwire beside its peers, check every result, and print tables of ratios."""
+"""Time turnwire beside its peers, check every result, and print one table for each question."""
 
 import argparse
 import os
@@ -7,13 +7,58 @@ from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
-from . import breakdown, chart, interfaces, memory, other_ways_in, parity, scaling, speed, writing
-from .workloads import SHORT
+from . import (
+    bare_parser,
+    chart,
+    concurrency,
+    interfaces,
+    memory,
+    scaling,
+    startup,
+    targets,
+    writing,
+)
+from .timing import is_installed
 
-SUITES = ("speed", "interfaces", "writing", "scaling", "memory", "concurrency", "parity")
+SUITES = (
+    "targets", "bare-parser", "interfaces", "writing", "startup", "memory", "concurrency",
+    "scaling", "sdks", "parity", "relays",
+)  # fmt: skip
+_NEED_RECORDINGS = {"sdks", "parity", "relays"}
 
 
-def describe_machine() -> None:
+def main() -> None:
+    options = _parse_arguments()
+    _describe_machine()
+    _run_without_clients(options)
+    if options.recordings:
+        _run_with_clients(options)
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of: {', '.join(SUITES)}")
+    parser.add_argument("--recordings", type=Path, help="a folder of DIALECT/*.sse files")
+    parser.add_argument("--earlier", type=Path, help="the src folder of a release, for targets")
+    parser.add_argument("--chart", type=Path, help="where to draw sdks and relays, as SVG")
+    parser.add_argument("--rounds", type=int, default=25, help="how often to time each job")
+    parser.add_argument("--deltas", type=int, default=4000, help="the length of a long answer")
+    parser.add_argument("--streams", type=int, default=2000, help="how many run concurrently")
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(SUITES):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    if options.recordings and not any(options.recordings.glob("*/*.sse")):
+        parser.error(f"{options.recordings} holds no DIALECT/*.sse files")
+    if options.earlier and not (options.earlier / "turnwire").is_dir():
+        parser.error(f"{options.earlier} holds no turnwire package")
+    needs_recordings = _NEED_RECORDINGS & set(options.suites) or options.earlier or options.chart
+    if needs_recordings and not options.recordings:
+        parser.error("sdks, parity, relays, --earlier and --chart need --recordings")
+    options.suites = options.suites or SUITES
+    return options
+
+
+def _describe_machine() -> None:
     print(f"{platform.python_implementation()} {platform.python_version()},", end=" ")
     print(f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores")
     versions = []
@@ -21,47 +66,48 @@ def describe_machine() -> None:
         with suppress(metadata.PackageNotFoundError):
             if not line.startswith("#"):
                 versions.append(f"{line} {metadata.version(line)}")
-    print(", ".join(versions) or "No peers are installed: the rival is the standard library.")
+    print(", ".join(versions) or "No peers are installed.")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of: {', '.join(SUITES)}")
-    parser.add_argument("--recordings", type=Path, help="a folder of DIALECT/*.sse files")
-    parser.add_argument("--chart", type=Path, help="where to draw the speed table, as SVG")
-    parser.add_argument("--rounds", type=int, default=25, help="how often to time each job")
-    parser.add_argument("--deltas", type=int, default=4000, help="the length of a long answer")
-    parser.add_argument("--streams", type=int, default=2000, help="how many run concurrently")
-    options = parser.parse_args()
-    suites = options.suites or SUITES
-    if unknown := set(suites) - set(SUITES):
-        parser.error(f"no such suite: {', '.join(unknown)}")
-    if options.recordings and not any(options.recordings.glob("*/*.sse")):
-        parser.error(f"{options.recordings} holds no DIALECT/*.sse files")
+def _run_without_clients(options: argparse.Namespace) -> None:
+    rounds, long, folder = options.rounds, options.deltas, options.recordings
+    reports = {
+        "targets": lambda: targets.report(rounds, long, folder, options.earlier),
+        "bare-parser": lambda: bare_parser.report(rounds, long, folder),
+        "interfaces": lambda: interfaces.report(rounds, long),
+        "writing": lambda: writing.report(rounds, long),
+        "startup": lambda: startup.report(rounds // 5 + 1),
+        "memory": memory.report,
+        "concurrency": lambda: concurrency.report(options.streams),
+        "scaling": lambda: scaling.report(rounds, 900),  # Ten times this is under `max_parts`.
+    }
+    for suite, report in reports.items():
+        if suite in options.suites:
+            report()
 
-    describe_machine()
-    if "speed" in suites:
-        table = speed.Table(options.rounds, options.deltas, options.recordings)
-        table.print()
-        if options.chart:
-            options.chart.write_text(chart.draw(table.ratios))
-        breakdown.report(options.rounds, options.recordings)
-    if "interfaces" in suites:
-        interfaces.report(options.rounds, options.deltas)
-        other_ways_in.report(options.rounds, options.deltas)
-    if "writing" in suites:
-        for count in (options.deltas, SHORT):
-            writing.report(options.rounds, count)
-    if "scaling" in suites:
-        scaling.report(options.rounds, 900)  # Ten times this stays under `max_parts`.
-    if "memory" in suites:
-        memory.report()
-    if "concurrency" in suites:
-        from . import concurrency  # It needs `resource`, which Windows lacks.
 
-        concurrency.report(options.streams)
-    if "parity" in suites and options.recordings:
-        parity.report(options.recordings)
+def _run_with_clients(options: argparse.Namespace) -> None:
+    """These come last, since their peers load much code and start threads.
+
+    The peers are slow, so they get fewer rounds.
+    """
+    suites, folder, groups = options.suites, options.recordings, {}
+    packages = ("openai", "anthropic", "google.genai")
+    if {"sdks", "parity"} & set(suites) and all(is_installed(p, "the SDKs") for p in packages):
+        from . import parity, sdks
+
+        if "sdks" in suites:
+            heading = "Reading short recordings: speed over the official SDK's"
+            groups[heading] = sdks.report(options.rounds // 3 + 1, folder)
+        if "parity" in suites:
+            parity.report(folder)
+    if "relays" in suites and is_installed("litellm", "the relays"):
+        from . import relays
+
+        heading = "Relaying short recordings: speed over LiteLLM's"
+        groups[heading] = relays.report(options.rounds // 8 + 1, folder)
+    if options.chart and groups:
+        options.chart.write_text(chart.draw(groups))
 
 
 if __name__ == "__main__":

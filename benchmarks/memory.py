@@ -71,4 +71,4 @@ def report() -> None:
         peaks = (f"{replay_peak(dialect):.1f}x" for dialect in dialects)
         yield ["Its peak with a late drop and a replay, over that without", *peaks]
 
-    print_table(["Memory", *DIALECTS], rows())
+    print_table("How much memory does a stream hold?", ["Memory", *DIALECTS], rows())

@@ -1,6 +1,5 @@
 """Where `turn.raw` differs from the official SDKs' final objects, over a folder of recordings."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,9 +7,9 @@ from typing import Any
 
 from turnwire import testing
 
-from . import peers
+from . import sdks
 from .timing import print_table
-from .workloads import DIALECTS
+from .workloads import recordings
 
 
 def _differences(ours: Any, theirs: Any, path: str) -> Iterator[str]:
@@ -27,20 +26,22 @@ def _differences(ours: Any, theirs: Any, path: str) -> Iterator[str]:
 
 
 def report(folder: Path) -> None:
-    warnings.simplefilter("ignore")  # The SDKs warn of each field that breaks their schema.
-    for name, dialect in DIALECTS.items():
-        read = peers.sdk_reader(name)
+    header = ["Dialect", "Finding", "Recordings", "For example"]
+    print_table("Does `turn.raw` equal the SDK's final object?", header, _rows(folder))
+
+
+def _rows(folder: Path) -> Iterator[list[object]]:
+    for name in ("openai_responses", "openai_chat", "anthropic"):  # google-genai builds none.
+        upstream, sdk = sdks.connect(name)
         findings = defaultdict(list)
-        for path in sorted((folder / name).glob("*.sse")) if read else ():
-            wire = path.read_bytes()
+        for stream in recordings(folder, name):
             try:
-                theirs = read([wire]).to_dict(mode="json", warnings=False)
+                theirs = upstream.play(sdk.consume, stream).to_dict(mode="json", warnings=False)
             except Exception as problem:
-                findings[f"the SDK raised {type(problem).__name__}"].append(path.stem)
+                findings[f"the SDK raised {type(problem).__name__}"].append(stream.name)
                 continue
-            differences = set(_differences(testing.read(dialect, wire)[1].raw, theirs, ""))
-            for difference in differences or ["equal"]:
-                findings[difference].append(path.stem)
-        if findings:
-            rows = [[what, len(names), names[0]] for what, names in sorted(findings.items())]
-            print_table([name, "Recordings", "For example"], rows)
+            ours = testing.read(stream.dialect, stream.chunks)[1].raw
+            for difference in set(_differences(ours, theirs, "")) or ["equal"]:
+                findings[difference].append(stream.name)
+        for finding, names in sorted(findings.items()):
+            yield [name, finding, len(names), names[0]]

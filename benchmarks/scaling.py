@@ -192,9 +192,10 @@ def report(rounds: int, size: int) -> None:
         for (name, small), large in zip(
             _cases(size).items(), _cases(10 * size).values(), strict=True
         ):
-            times = race({"small": small(), "large": large()}, min(rounds, 3))
-            ratios.append(times["large"] / times["small"])
-            yield [name, f"{times['large'] * 1e3:.0f} ms", f"{ratios[-1]:.1f}x"]
+            short, long = race([small(), large()], min(rounds, 3))
+            ratios.append(long / short)
+            yield [name, f"{long * 1e3:.0f} ms", f"{ratios[-1]:.1f}x"]
 
-    print_table(["Input", "Time at ten times the size", "Growth"], rows())
+    header = ["Input", "Time at ten times the size", "Growth"]
+    print_table("Does time grow with the input, and no faster?", header, rows())
     require(max(ratios) < WORST_ACCEPTED, "time grows faster than the input")

@@ -33,6 +33,12 @@ DIALECTS: dict[str, Dialect] = {
 
 SHORT = 20
 """The deltas of a short answer."""
+LONG_RECORDING = 100
+"""A recording of this many frames is long."""
+LARGE_READ = 16 * 1024
+
+Answer = tuple[str, list[str]]
+"""What turnwire and a peer must agree on: the text, and the names of the calls to run."""
 
 _COMMON = """the of and to a in is that for it as with was on be by at this have from or an they
 which you were all we when there can more if will about order invoice shipment customer account
@@ -63,12 +69,19 @@ def content_of(turn: Turn) -> tuple[str, str, str]:
     return turn.text, turn.reasoning, "".join(call.arguments for call in turn.tool_calls)
 
 
+def answer_in(turn: Turn) -> Answer:
+    return turn.text, [call.name for call in turn.tool_calls]
+
+
 @dataclass
 class Stream:
     dialect: Dialect
     chunks: list[bytes]
     content: tuple[str, str, str]
     """The text, reasoning and arguments that reading it must give."""
+    name: str = ""
+    answer: Answer | None = None
+    """Only a recording has one, and only if its turn succeeded."""
 
 
 def make(
@@ -100,6 +113,11 @@ def make(
     )
 
 
+def turns(dialect: Dialect, text: int, count: int = 20) -> list[Stream]:
+    """Several answers of `text` deltas, each with its own ids and words."""
+    return [make(dialect, text=text, seed=seed) for seed in range(count)]
+
+
 def alternating_calls(dialect: Dialect, rows: int) -> Stream:
     """Two calls whose arguments come by turns, a few characters at a time."""
     calls = [
@@ -121,5 +139,7 @@ def recordings(folder: Path, name: str) -> list[Stream]:
     for path in sorted((folder / name).glob("*.sse")):
         wire = path.read_bytes()
         _, turn = testing.read(dialect, wire, lane=False)
-        streams.append(Stream(dialect, testing.rechunk(wire), content_of(turn)))
+        succeeded = turn.status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
+        answer = answer_in(turn) if succeeded else None
+        streams.append(Stream(dialect, testing.rechunk(wire), content_of(turn), path.stem, answer))
     return streams

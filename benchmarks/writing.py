@@ -8,7 +8,7 @@ from turnwire import Dialect, Parser, PartStarted, Text, TextDelta, TurnStarted,
 from turnwire.dialects import Anthropic
 
 from .timing import print_table, race, require
-from .workloads import DIALECTS, deltas, make
+from .workloads import DIALECTS, SHORT, deltas, make
 
 _ID = "0123456789abcdef01234567"
 
@@ -72,15 +72,18 @@ BY_HAND: dict[str, ByHand] = {
 }
 
 
-def report(rounds: int, count: int) -> None:
-    rows = [
-        [title, *(measure(DIALECTS[name], hand, count, rounds) for name, hand in BY_HAND.items())]
-        for title, measure in [
-            ("A delta, against a dict and `json.dumps`", _delta),
-            ("A whole relay from Anthropic, against `json.loads` and that", _relay),
-        ]
-    ]
-    print_table([f"Writing ({count:,} deltas)", *BY_HAND], rows)
+def report(rounds: int, long: int) -> None:
+    measures = {
+        "Deltas, against a dict and `json.dumps`": _delta,
+        "A relay from Anthropic, against `json.loads` and that": _relay,
+    }
+    rows = (
+        [f"{title}, {count:,} deltas"]
+        + [measure(DIALECTS[name], by_hand, count, rounds) for name, by_hand in BY_HAND.items()]
+        for title, measure in measures.items()
+        for count in (SHORT, long)
+    )
+    print_table("How fast is writing, beside doing it by hand?", ["Work", *BY_HAND], rows)
 
 
 def _delta(dialect: Dialect, by_hand: ByHand, count: int, rounds: int) -> str:
@@ -97,7 +100,7 @@ def _delta(dialect: Dialect, by_hand: ByHand, count: int, rounds: int) -> str:
         return [by_hand(text, number) for number, text in enumerate(texts)]
 
     require(_last_payload(with_writer()).keys() == _last_payload(without()).keys(), "a delta")
-    return _verdict(race({"ours": with_writer, "theirs": without}, rounds), count)
+    return _verdict(*race([with_writer, without], rounds), count)
 
 
 def _relay(dialect: Dialect, by_hand: ByHand, count: int, rounds: int) -> str:
@@ -112,7 +115,7 @@ def _relay(dialect: Dialect, by_hand: ByHand, count: int, rounds: int) -> str:
     without = partial(_relay_text_by_hand, upstream.chunks, by_hand)
     require(parse(with_writer(), dialect, strict=True).text == upstream.content[0], "a relay")
     require(without().count(b"\n\n") == count, "a relay by hand")
-    return _verdict(race({"ours": with_writer, "theirs": without}, rounds), count)
+    return _verdict(*race([with_writer, without], rounds), count)
 
 
 def _relay_text_by_hand(frames: list[bytes], by_hand: ByHand) -> bytes:
@@ -129,5 +132,5 @@ def _last_payload(frames: list[bytes]) -> dict[str, object]:
     return json.loads(sse.Decoder().feed(frames[-1])[-1].data)
 
 
-def _verdict(seconds: dict[str, float], count: int) -> str:
-    return f"{seconds['theirs'] / seconds['ours']:.1f}x ({seconds['ours'] / count * 1e6:.2f} µs)"
+def _verdict(ours: float, theirs: float, count: int) -> str:
+    return f"{theirs / ours:.1f}x ({ours / count * 1e6:.2f} µs a delta)"
