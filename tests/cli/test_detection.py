@@ -134,20 +134,23 @@ LATE_CLUES = [
 
 
 @pytest.mark.parametrize(("name", "wire"), LATE_CLUES, ids=range(len(LATE_CLUES)))
-def test_a_late_clue_loses_nothing_and_repeats_no_text(show, name, wire):
+def test_a_file_is_judged_whole(show, name, wire):
     _, err = assert_found(show, wire, name, read_size=20)
-    assert err[1] == f"[dialect: {name}, as later events show]"
-    events = map(json.loads, show(wire, "--events", read_size=20)[1].splitlines())
-    assert "".join(event["text"] for event in events if event["type"] == "TextDelta") == "abcd"
+    assert [line for line in err if "dialect" in line] == [f"[dialect: {name}]"]
 
 
-@pytest.mark.parametrize(("name", "wire"), [LATE_CLUES[0], LATE_CLUES[4]], ids=range(2))
-def test_a_late_clue_after_what_the_two_read_differently(show, name, wire):
-    """Only in Nodexa does reasoning end when the text starts."""
-    start, *rest = testing.rechunk(wire)
-    thought = typed("response.reasoning_summary_text.delta", delta="Hm")
-    turn, _ = assert_found(show, b"".join([start, thought, *rest]), name, read_size=20)
-    assert [part["text"] for part in turn["parts"][:2]] == ["Hm", "abcd"]
+@pytest.mark.parametrize(("name", "wire"), LATE_CLUES, ids=range(len(LATE_CLUES)))
+def test_a_late_clue_in_a_pipe_keeps_the_text_and_names_the_option(show, name, wire):
+    [guess] = {"nodexa", "openai_responses"} - {name}
+    _, out, err = show(wire, "--json", read_size=20, piped=True)
+    assert json.loads(out)["text"].startswith("abcd")
+    assert err[0].startswith(f"[dialect: {guess}")
+    assert err[-1] == f"turnwire: this looks like {name}, not {guess}: use --dialect {name}"
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_a_pipe_that_was_guessed_right_reads_like_a_file(show, name):
+    assert show(answer(name), read_size=20, piped=True) == show(answer(name))
 
 
 def test_strict_allows_the_trailers_of_the_dialect_that_was_found_late(show):
@@ -160,7 +163,7 @@ def test_the_right_dialect_is_named(show, right):
     siblings = {"nodexa": LATE_CLUES[0][1], "openai_responses": LATE_CLUES[4][1]}
     for given in DIALECTS:
         err = show(siblings.get(right) or answer(right), "--dialect", given)[2]
-        advice = f"this looks like {right}, not {given}: use --dialect {right}, or leave it out"
+        advice = f"this looks like {right}, not {given}: use --dialect {right}"
         assert [line for line in err if "--dialect" in line] == [f"turnwire: {advice}"] * (
             given != right
         )

@@ -1,6 +1,5 @@
-"""Catching data that a server sends after its terminal event, which a parser only ignores."""
+"""Catching events that a server sends after the turn's ending, which a parser only ignores."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 from .. import Event, LimitExceeded, Parser, TurnStatus, sse
@@ -8,31 +7,40 @@ from ..seam import DONE, load_json_or
 
 
 class AfterEndingCheck:
-    def __init__(self, trailers: Callable[[], frozenset[str]]) -> None:
-        self._trailers = trailers  # Asked late, since the dialect may be found late.
+    """Feeds a parser until its turn ends, and looks through whatever follows.
+
+    `allowed` names the events that the protocol lets follow the ending.
+    """
+
+    def __init__(self, parser: Parser, allowed: frozenset[str]) -> None:
+        self._parser = parser
+        self._allowed = allowed
         self._decoder = sse.Decoder()
         self.late_event: str | None = None
 
-    def is_listening(self, parser: Parser) -> bool:
-        return self.late_event is None and parser.turn.status is not TurnStatus.INTERRUPTED
+    @property
+    def is_listening(self) -> bool:
+        """One late event is enough, and a stream that broke has no ending for one to follow."""
+        return self.late_event is None and self._parser.turn.status is not TurnStatus.INTERRUPTED
 
-    def feed(self, parser: Parser, chunk: bytes) -> list[Event]:
-        """Feed the parser line by line, to know exactly where its ending was."""
+    def feed(self, chunk: bytes) -> list[Event]:
+        """The parser gets one line at a time, to show exactly where its ending was."""
         events = []
         for line in chunk.splitlines(keepends=True):
-            if not parser.done:
-                events += parser.feed(line)
-            elif self.is_listening(parser):
+            if not self._parser.done:
+                events += self._parser.feed(line)
+            elif self.is_listening:
                 self._inspect(line)
         return events
 
-    def feed_eof(self) -> None:
-        self._inspect(b"\n\n")
+    def feed_eof(self) -> list[Event]:
+        self._inspect(b"\n\n")  # A last event counts even without its blank line.
+        return self._parser.feed_eof()
 
     def _inspect(self, data: bytes) -> None:
         with suppress(LimitExceeded):
             for item in self._decoder.feed(data):
-                if isinstance(item, sse.Message) and (name := _name(item)) not in self._trailers():
+                if isinstance(item, sse.Message) and (name := _name(item)) not in self._allowed:
                     self.late_event = self.late_event or name
         if self._decoder.error:
             self.late_event = "an oversized event"

@@ -9,6 +9,7 @@ from ..seam import Fields, Reader
 from ._dialects import load
 
 RESPONSES_FAMILY = ("nodexa", "openai_responses")
+"""These two share most of their events, so it can take a whole stream to tell them apart."""
 
 _NIUCORE_EVENTS = frozenset(
     f"message.{step}"
@@ -26,13 +27,17 @@ _OPENAI_RESPONSE_KEYS = ("incomplete_details", "parallel_tool_calls", "tool_choi
 
 
 class Strength(IntEnum):
+    """How far a clue can be trusted."""
+
+    NONE = 0
     PING = 1
     """Gateways send pings in any protocol, so these count only if nothing else comes."""
     SHARED = 2
     """Both dialects of the Responses family have it."""
     LIKELY = 3
+    """It has a field that only OpenAI's API defines, though both dialects can read it."""
     OWN_EVENT = 4
-    """Only one of the family reads it, but a server of the other could send it."""
+    """Only one dialect of that family reads it, though a server of the other could send it."""
     CERTAIN = 5
 
 
@@ -42,6 +47,7 @@ class Clue(NamedTuple):
 
 
 def clue_in_event(name: str, payload: Fields) -> Clue | None:
+    """For one event of a stream."""
     if name in _NIUCORE_EVENTS:
         return Clue("niucore", Strength.CERTAIN)
     if name in _ANTHROPIC_EVENTS:
@@ -69,7 +75,7 @@ def clue_in_document(document: Fields) -> Clue | None:
 
 
 def clue_in_error(payload: Fields) -> Clue | None:
-    """Many errors have none: a bare `error` object can come from any API or gateway."""
+    """For an error. Many give no clue: a bare `error` object can come from any API."""
     error = payload.object("error")
     details = (error or payload).object("details")
     if payload.object("meta").object("error_details") or "service_code" in details.raw:
@@ -84,7 +90,7 @@ def clue_in_error(payload: Fields) -> Clue | None:
     return clue_in_document(payload)
 
 
-def clue_in_item(item: Fields) -> Clue:
+def _clue_in_item(item: Fields) -> Clue:
     """For an output item of the Responses family."""
     item_type = item.string("type") or ""
     if item_type in _NODEXA_ITEMS:
@@ -106,7 +112,7 @@ def _clue_in_responses_event(name: str, payload: Fields) -> Clue:
     keys = payload.raw.keys()
     if name == "response.status":
         return Clue("nodexa", Strength.CERTAIN)
-    clues = [_clue_in_response(payload.object("response")), clue_in_item(payload.object("item"))]
+    clues = [_clue_in_response(payload.object("response")), _clue_in_item(payload.object("item"))]
     if not keys.isdisjoint(_OPENAI_EVENT_KEYS):
         clues.append(Clue("openai_responses", Strength.LIKELY))
     if _reader("nodexa").handles(name):
@@ -119,7 +125,7 @@ def _clue_in_responses_event(name: str, payload: Fields) -> Clue:
 
 
 def _clue_in_response(response: Fields) -> Clue:
-    clues = [Clue("nodexa", Strength.SHARED), *map(clue_in_item, response.objects("output"))]
+    clues = [Clue("nodexa", Strength.SHARED), *map(_clue_in_item, response.objects("output"))]
     if not response.raw.keys().isdisjoint(_OPENAI_RESPONSE_KEYS):
         clues.append(Clue("openai_responses", Strength.LIKELY))
     return _strongest(clues)

@@ -12,6 +12,7 @@ _UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
 
 
 def prepare() -> None:
+    """Call this before anything is written."""
     if sys.stderr is None:  # It is closed, and `print` would use stdout in its place.
         sys.stderr = io.StringIO()
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -32,19 +33,21 @@ def write(text: str) -> None:
 
 
 def note(words: str) -> None:
-    _tell(f"[{excerpt(words, 400)}]")
+    """A line on stderr about the turn."""
+    _write_to_stderr(f"[{excerpt(words, 400)}]")
 
 
 def complain(cause: str) -> None:
-    _tell(f"turnwire: {excerpt(cause, 800)}")
+    """A line on stderr about what went wrong."""
+    _write_to_stderr(f"turnwire: {excerpt(cause, 800)}")
 
 
 def discard_output(descriptor: int) -> None:
-    """Python would otherwise fail again, and loudly, when it flushes on its way out."""
+    """For a descriptor that failed. Python flushes it on exit, and would print a traceback."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
-def _tell(line: str) -> None:
+def _write_to_stderr(line: str) -> None:
     try:
         print(line, file=sys.stderr)
     except OSError:  # Nobody reads the notes any more, but the answer may still be wanted.

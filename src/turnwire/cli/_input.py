@@ -1,7 +1,9 @@
 """The bytes of a file or a pipe, and the HTTP status that `curl -i` saved above them."""
 
 import io
+import os
 import re
+import stat
 from collections.abc import Iterator
 from itertools import chain
 
@@ -23,6 +25,11 @@ def open_file(path: str | None) -> io.FileIO:
         return io.FileIO(0, closefd=False) if path is None or path == "-" else io.FileIO(path)
     except OSError as problem:
         raise _read_error(path, problem) from None
+
+
+def is_live(file: io.FileIO) -> bool:
+    """Whether a read may have to wait for a sender, as with a pipe or a terminal."""
+    return not stat.S_ISREG(os.fstat(file.fileno()).st_mode)
 
 
 def read_chunks(file: io.FileIO, path: str | None) -> Iterator[bytes]:

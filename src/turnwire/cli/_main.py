@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, NoReturn
 
@@ -11,7 +11,7 @@ from .. import ServerError, TruncatedStream, Turn, TurnError, __version__
 from . import _console
 from ._console import complain
 from ._dialects import CLASS_NAMES, load
-from ._input import ReadError, open_file, read_chunks
+from ._input import ReadError, is_live, open_file, read_chunks
 from ._reading import Reading
 from ._views import AnswerView, ConvertedView, EventsView, JsonView, View
 
@@ -25,7 +25,13 @@ class _Arguments(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command and return its exit status."""
+    """Run the command, as in `main(["--json", "saved.sse"])`, and return its exit status.
+
+    `argv` holds the arguments without the program's name, and is `sys.argv[1:]` by default.
+    The status is 0 if the turn ended, 1 if the stream failed or broke, 2 if the input cannot be
+    read, 130 after Ctrl-C and 141 if the output pipe was closed. Wrong arguments, `--help` and
+    `--version` raise `SystemExit`.
+    """
     _console.prepare()
     if sys.stdout is None:
         complain("cannot write: stdout is closed")
@@ -82,13 +88,15 @@ def _run(options: argparse.Namespace) -> int:
     if options.demo:
         from . import _demo
 
-        return _show(_demo.chunks(paced=sys.stdout.isatty()), "niucore", options)
+        chunks = _demo.chunks(paced=sys.stdout.isatty())
+        return _show(Reading(chunks, "niucore", strict=options.strict, is_live=True), options)
     with open_file(options.file) as file:
-        return _show(read_chunks(file, options.file), options.dialect, options)
+        chunks = read_chunks(file, options.file)
+        reading = Reading(chunks, options.dialect, strict=options.strict, is_live=is_live(file))
+        return _show(reading, options)
 
 
-def _show(chunks: Iterator[bytes], dialect: str | None, options: argparse.Namespace) -> int:
-    reading = Reading(chunks, dialect, strict=options.strict)
+def _show(reading: Reading, options: argparse.Namespace) -> int:
     turn = reading.parser.turn
     view = _view(options, turn)
     refusal = None
@@ -96,7 +104,7 @@ def _show(chunks: Iterator[bytes], dialect: str | None, options: argparse.Namesp
         for events in reading.batches():
             view.show(events)
             if isinstance(view, ConvertedView) and (refusal := view.writer.error):
-                break  # The output has ended, and the input may be waiting for an answer.
+                break  # The writer has ended its stream, and the input may never end.
     except KeyboardInterrupt:
         view.show(reading.parser.abort())
         view.finish(turn)
@@ -121,11 +129,12 @@ def _view(options: argparse.Namespace, turn: Turn) -> View:
 
 
 def _describe(error: TurnError) -> str:
+    """Such as `ServerError: Slow down [HTTP 429] [rate_limit]`, with nothing said twice."""
     labels: list[str | None] = [error.advice]
     if isinstance(error, ServerError):
         status = f"HTTP {error.http_status}"
-        is_news = error.http_status and not error.message.startswith(status)
+        adds_status = error.http_status and not error.message.startswith(status)
         code = None if error.code == str(error.http_status) else error.code
-        labels[:0] = [status if is_news else None, code or error.type]
+        labels[:0] = [status if adds_status else None, code or error.type]
     suffix = "".join(f" [{label}]" for label in labels if label)
     return f"{type(error).__name__}: {error.message}{suffix}"

@@ -1,11 +1,10 @@
 """From a body to events, under the dialect that was given or the one that is found."""
 
 from collections.abc import Iterator
+from itertools import chain
 
-from .. import Dialect, Event, Parser, ServerError, TurnBuilder
-from ..seam import Lane, Reader
+from .. import Event, Parser, ServerError
 from ._after_ending import AfterEndingCheck
-from ._clues import RESPONSES_FAMILY
 from ._console import note
 from ._detection import Detector, NoDialect
 from ._dialects import load
@@ -13,95 +12,56 @@ from ._input import split_status
 
 
 class Reading:
-    """Making one reads as far as it takes to know the HTTP status and the dialect."""
+    """One body and its parser.
 
-    def __init__(self, chunks: Iterator[bytes], name: str | None, *, strict: bool) -> None:
-        status, self._chunks = split_status(chunks)
+    Making one reads ahead until the HTTP status and the dialect are known. A file is judged by all
+    that it holds. A live stream cannot wait for that, so it is judged by its first events, and
+    `advice_on_dialect` says if later ones proved that wrong.
+    """
+
+    def __init__(
+        self, chunks: Iterator[bytes], dialect_name: str | None, *, strict: bool, is_live: bool
+    ) -> None:
+        status, body = split_status(chunks)
         self._detector = Detector(status)
-        self._given_name = name
-        self._body_so_far = bytearray()  # Only while the dialect is in doubt.
-        self._dialect = load(name) if name else self._find_dialect()
-        self.parser = Parser(self._dialect, strict=strict, http_status=status)
-        self._check = AfterEndingCheck(self._trailers) if strict else None
+        self._chunks = self._detector.watch(body)
+        self._name = dialect_name or self._find_dialect(is_live=is_live)
+        dialect = load(self._name) if self._name else NoDialect()
+        self.parser = Parser(dialect, strict=strict, http_status=status)
+        self._check = AfterEndingCheck(self.parser, dialect.trailers) if strict else None
 
     def batches(self) -> Iterator[list[Event]]:
-        """The events of each read."""
+        """The events of each read. It stops at the turn's ending, since a pipe may stay open."""
         parser, check = self.parser, self._check
-        yield self._feed(bytes(self._body_so_far))
-        while not parser.done or (check and check.is_listening(parser)):
-            chunk = next(self._chunks, b"")
-            yield self._watch_dialect(chunk) + self._feed(chunk)
-            if not chunk:
-                yield parser.feed_eof()
-                if check:
-                    check.feed_eof()
+        for chunk in self._chunks:
+            yield (check or parser).feed(chunk)
+            if parser.done and not (check and check.is_listening):
                 return
+        yield (check or parser).feed_eof()
 
     @property
     def late_event(self) -> str | None:
+        """With `strict`, the name of the first event that wrongly came after the ending."""
         return self._check.late_event if self._check else None
 
     @property
     def advice_on_dialect(self) -> str | None:
-        found, given = self._detector.dialect, self._given_name
-        if given and self._detector.contradicts(given):
-            return f"this looks like {found}, not {given}: use --dialect {found}, or leave it out"
+        """What to tell the user if the dialect was the wrong one, or if none fits."""
+        found = self._detector.dialect
+        if self._name and self._detector.contradicts(self._name):
+            return f"this looks like {found}, not {self._name}: use --dialect {found}"
         error = self.parser.turn.error
         if not found and self._detector.foreign and error and not isinstance(error, ServerError):
             return f"no dialect fits what was seen: {'; '.join(self._detector.foreign)}"
         return None
 
-    def _find_dialect(self) -> Dialect:
-        detector = self._detector
-        while not detector.has_answer:
-            chunk = next(self._chunks, b"")
-            self._body_so_far += chunk
-            detector.feed(chunk)
-        name = detector.dialect
+    def _find_dialect(self, *, is_live: bool) -> str | None:
+        detector, read_ahead = self._detector, []
+        for chunk in self._chunks:
+            read_ahead.append(chunk)
+            if detector.is_final or (is_live and detector.has_guess):
+                break
         note(f"dialect: {detector.verdict}")
-        if name is None:
-            self._chunks = iter(())  # Nothing that may still come could be read.
-            return NoDialect()
-        return load(name) if detector.is_final else _Provisional(name)
-
-    def _feed(self, chunk: bytes) -> list[Event]:
-        events = self._check.feed(self.parser, chunk) if self._check else self.parser.feed(chunk)
-        if self._given_name in RESPONSES_FAMILY:
-            self._detector.see_unread(events)
-        return events
-
-    def _watch_dialect(self, chunk: bytes) -> list[Event]:
-        """If this chunk shows another dialect to be right, read all that came before it again.
-
-        The parser takes that for a replay, so it gives only what the first reading lacked.
-        """
-        dialect, detector = self._dialect, self._detector
-        if not detector.has_answer:
-            detector.feed(chunk, until_answered=True)
-        if not isinstance(dialect, _Provisional) or detector.is_final or self.parser.done:
-            return []
-        events = []
-        detector.feed(chunk)
-        if detector.dialect and detector.dialect != dialect.name:
-            dialect.name = detector.dialect
-            note(f"dialect: {dialect.name}, as later events show")
-            self.parser.reconnect()
-            events = self.parser.feed(self._body_so_far)
-        self._body_so_far += chunk
-        return events
-
-    def _trailers(self) -> frozenset[str]:
-        dialect = self._dialect
-        return (load(dialect.name) if isinstance(dialect, _Provisional) else dialect).trailers
-
-
-class _Provisional(Dialect):
-    """Nodexa or OpenAI Responses, whose streams can start alike."""
-
-    lane = Lane(text=["delta"], ignore=["sequence_number", "obfuscation"])  # It suits both.
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def reader(self, builder: TurnBuilder) -> Reader:
-        return load(self.name).reader(builder)
+        # With no dialect, nothing that may still come could be read.
+        self._chunks = chain(read_ahead, self._chunks if detector.dialect else ())
+        return detector.dialect

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from itertools import zip_longest
 from typing import Protocol
 
 from .. import (
@@ -33,11 +34,15 @@ from ._console import escape_controls, note, write
 
 
 class View(Protocol):
+    """`show` gets the events of each read, and `finish` the turn once it has ended."""
+
     def show(self, events: list[Event]) -> None: ...
     def finish(self, turn: Turn) -> None: ...
 
 
 class ConvertedView:
+    """For `--to`: the same turn as a stream of another dialect."""
+
     def __init__(self, dialect: Dialect, turn: Turn) -> None:
         from .. import Writer  # Only now, so that reading a stream does not pay for it.
 
@@ -53,6 +58,8 @@ class ConvertedView:
 
 
 class EventsView:
+    """For `--events`: one line of JSON for each event."""
+
     def __init__(self, *, raw: bool) -> None:
         self._raw = raw
 
@@ -64,6 +71,8 @@ class EventsView:
 
 
 class JsonView:
+    """For `--json`: the final turn."""
+
     def __init__(self, *, raw: bool) -> None:
         self._raw = raw
 
@@ -75,11 +84,15 @@ class JsonView:
 
 
 class AnswerView:
-    """A terminal gets the text as it arrives. A pipe cannot take text back, so it waits."""
+    """The default: the answer's text on stdout, and a note on stderr for everything else.
+
+    A terminal gets the text as it arrives. A pipe or a file gets only the final text, since the
+    server may still retract what it has sent.
+    """
 
     def __init__(self) -> None:
-        self._is_live = sys.stdout.isatty()
-        self._in_line = False
+        self._is_terminal = sys.stdout.isatty()
+        self._is_mid_line = False
         self._steps: tuple[Step, ...] = ()
 
     def show(self, events: list[Event]) -> None:
@@ -94,16 +107,14 @@ class AnswerView:
         sys.stdout.flush()
 
     def finish(self, turn: Turn) -> None:
-        if not self._is_live:
+        if not self._is_terminal:
             write(turn.text + "\n")
         self._end_line()
         for deviation in turn.deviations:
             self._note(f"deviation: {deviation}")
         if turn.usage:
-            counts = [
-                (name, count) for name, count in to_dict(turn.usage).items() if name != "type"
-            ]
-            shown = [f"{n} {name.removesuffix('_tokens')}" for name, n in counts if n is not None]
+            counts = to_dict(turn.usage).items()
+            shown = [f"{n} {name.removesuffix('_tokens')}" for name, n in counts if type(n) is int]
             self._note(f"usage: {', '.join(shown)}")
         if turn.error is None:
             outcome = ": ".join(filter(None, [turn.status, turn.incomplete_reason]))
@@ -123,22 +134,20 @@ class AnswerView:
                 return [_words("status:", code, message)]
             case StepsUpdated(steps=steps):
                 before, self._steps = self._steps, steps
-                news = [step for n, step in enumerate(steps) if (step,) != before[n : n + 1]]
-                return [
-                    _words("step:", s.label or s.key, s.status and f"({s.status})") for s in news
-                ]
+                pairs = zip_longest(steps, before)
+                return [_describe_step(step) for step, old in pairs if step and step != old]
             case Unknown(name=name) if not name.endswith(".delta"):
                 return [f"unknown event: {name}"]
         return []
 
     def _text(self, text: str) -> None:
-        if self._is_live and text:
+        if self._is_terminal and text:
             sys.stdout.write(escape_controls(text))
-            self._in_line = not text.endswith("\n")
+            self._is_mid_line = not text.endswith("\n")
 
     def _end_line(self) -> None:
-        if self._in_line:
-            self._in_line = False
+        if self._is_mid_line:
+            self._is_mid_line = False
             write("\n")
 
     def _note(self, words: str) -> None:
@@ -167,6 +176,10 @@ def _describe_part(part: Part) -> str | None:
         case OpaquePart():
             return f"item: {part.type}"
     return None
+
+
+def _describe_step(step: Step) -> str:
+    return _words("step:", step.label or step.key, step.status and f"({step.status})")
 
 
 def _describe_action(action: Action) -> str:
