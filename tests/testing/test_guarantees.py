@@ -7,6 +7,7 @@ import pytest
 import turnwire as tw
 from tests.helpers import frame
 from turnwire import testing
+from turnwire.dialects import Gemini
 from turnwire.seam import Dialect, Lane, Reader, on
 
 
@@ -188,6 +189,32 @@ def test_a_cut_stream_that_looks_like_success():
     caught("a cut stream looks like success", Trusting)
     # Where nothing but the end of input ends a stream, a cut cannot be told.
     assert testing.check_guarantees(dialect_of(Trusting), START + SAY * 2).text == "aa"
+
+
+def gemini_chunk(text, **fields):
+    return frame(None, {"candidates": [{"content": {"parts": [{"text": text}]}, **fields}]})
+
+
+GEMINI_WIRE = gemini_chunk("a") + gemini_chunk("b", finishReason="STOP")
+
+
+@pytest.mark.parametrize("wire", [GEMINI_WIRE, GEMINI_WIRE.rstrip()], ids=["whole", "unterminated"])
+@pytest.mark.parametrize("invented_reason", [None, "STOP"])
+def test_a_cut_gemini_stream_that_looks_like_success(monkeypatch, wire, invented_reason):
+    assert testing.check_guarantees(Gemini(), wire).status == "completed"
+
+    def trust_the_end_of_input(reader):
+        reader.builder.describe(finish_reason=invented_reason)
+        reader.builder.end()
+
+    monkeypatch.setattr(type(Gemini().reader(tw.TurnBuilder())), "on_eof", trust_the_end_of_input)
+    with pytest.raises(AssertionError, match="a cut stream looks like success"):
+        testing.check_guarantees(Gemini(), wire)
+
+
+def test_a_server_that_gives_a_finish_reason_and_goes_on_cannot_be_seen_to_be_cut():
+    wire = gemini_chunk("a", finishReason="STOP") + gemini_chunk("b", finishReason="STOP")
+    assert testing.check_guarantees(Gemini(), wire).text == "ab"
 
 
 def test_input_that_makes_feed_raise():

@@ -3,7 +3,7 @@
 import json
 import pickle
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import chain
 from typing import Unpack
 
@@ -83,7 +83,7 @@ def check_guarantees(
         for one, other in zip(expected, _record(chain(*batches), parser.turn), strict=False):
             _require(one == other, f"read {name}, {one:.300} became {other:.300}")
         if name == "frame by frame":
-            _check_cut(Parser(dialect, **options), chunks, batches)
+            _check_cut(lambda: Parser(dialect, **options), chunks, batches)
         elif name == "byte by byte":
             _check_promptness(chunks, batches)
     return turn
@@ -160,17 +160,33 @@ def _check_actions(events: list[Event], turn: Turn) -> None:
     _require(pending == turn.pending_actions, "the pending actions differ from their events")
 
 
-def _check_cut(parser: Parser, frames: list[bytes], batches: list[list[Event]]) -> None:
-    """Cut the stream ahead of its last delta, unless only the end of input can end it."""
+def _check_cut(
+    new_parser: Callable[[], Parser], frames: list[bytes], batches: list[list[Event]]
+) -> None:
+    """A stream that stops just before its last delta must not pass for a whole answer."""
     with_deltas = [
         place for place, batch in enumerate(batches) if any(isinstance(e, _Delta) for e in batch)
     ]
-    if with_deltas and not batches[-1]:
-        _batches(parser, frames[: with_deltas[-1]])
-        turn = parser.turn
-        is_success = turn.status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
-        # Some servers say that they have finished, and then go on.
-        _require(not is_success or turn.finish_reason, "a cut stream looks like success")
+    if not with_deltas or not _announces_its_end(new_parser(), frames):
+        return  # If only the end of input ends this stream, nothing can show that it was cut.
+    # The last batch is that of the end of input, which may complete the last frame.
+    cut = frames[: min(with_deltas[-1], len(frames) - 1)]
+    if _announces_its_end(new_parser(), cut):
+        return  # Some servers say that they have finished, and then go on.
+    parser = new_parser()
+    _batches(parser, cut)
+    is_success = parser.turn.status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
+    _require(not is_success, "a cut stream looks like success")
+
+
+def _announces_its_end(parser: Parser, frames: list[bytes]) -> bool:
+    """Whether the frames themselves hold an ending or, as Gemini's do, a finish reason."""
+    for frame in frames:
+        parser.feed(frame)
+    if parser.done:
+        return True
+    parser.feed(b"\n\n")  # The last frame may lack its blank line.
+    return parser.turn.finish_reason is not None
 
 
 def _check_promptness(each_byte: list[bytes], batches: list[list[Event]]) -> None:
