@@ -1,4 +1,12 @@
-"""For testing code that reads turns, and dialects of your own. Needs no test framework."""
+"""For testing code that reads turns, and dialects of your own. Needs no test framework.
+
+`stream` and `frame` make a server's bytes, `rechunk` and `as_async` turn them into reads, and
+`read` and `check_guarantees` feed them to a parser:
+
+    wire = testing.stream(NiuCore(), "Hello there")
+    events, turn = testing.read(NiuCore(), testing.rechunk(wire, "random"))
+    assert turn.text == "Hello there"
+"""
 
 from ._chunks import as_async, read, rechunk
 from ._guarantees import check_guarantees

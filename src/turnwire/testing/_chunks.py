@@ -15,7 +15,13 @@ _BLANK_LINE = re.compile(rb"\n\r?\n|\r\r\n?")
 def rechunk(
     wire: bytes, by: int | Literal["frames", "lines", "random"] = "frames", *, seed: int = 0
 ) -> list[bytes]:
-    """`wire` as reads of one frame, one line, `by` bytes, or seeded random sizes."""
+    r"""Cut a body into reads, as a network might. Joined, they are `wire` again.
+
+    `by` is "frames" (each read ends with a blank line), "lines", a number of bytes, or "random"
+    for sizes of 1 to 1,500 bytes that `seed` decides. Anything else raises `ValueError`.
+
+        assert rechunk(b"data: a\n\ndata: b\n\n") == [b"data: a\n\n", b"data: b\n\n"]
+    """
     if by == "lines":
         return wire.splitlines(keepends=True)
     if by == "frames":
@@ -33,7 +39,10 @@ def rechunk(
 
 
 async def as_async(chunks: Iterable[bytes]) -> AsyncGenerator[bytes, None]:
-    """The same chunks, as a source for the asyncio and trio adapters."""
+    """The same chunks, as a source for the asyncio and trio adapters.
+
+    For example, `EventStream(as_async(rechunk(wire)), dialect)`.
+    """
     for chunk in chunks:
         yield chunk
 
@@ -45,8 +54,18 @@ def read(
     eof: bool = True,
     **options: Unpack[ParserOptions],
 ) -> tuple[list[Event], Turn]:
-    """Feed a body or its chunks to a new parser; return all the events, and the turn."""
+    """Feed a body to a new parser, and return all its events and the turn.
+
+    `chunks` is the whole body, or its reads. With `eof=False` the input does not end, so a turn
+    that has had no ending stays open. `options` go to `Parser`. Unlike `parse`, this raises nothing
+    for a failed or broken stream: look at `turn.error`.
+
+        events, turn = read(NiuCore(), stream(NiuCore(), "Hi", cut=True))
+        assert (turn.status, turn.text) == ("interrupted", "Hi")
+    """
     parser = Parser(dialect, **options)
     reads = [chunks] if isinstance(chunks, bytes) else chunks
     events = [event for chunk in reads for event in parser.feed(chunk)]
-    return events + parser.feed_eof() if eof else events, parser.turn
+    if eof:
+        events += parser.feed_eof()
+    return events, parser.turn

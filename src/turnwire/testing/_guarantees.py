@@ -49,10 +49,19 @@ _find_surrogate = re.compile("[\ud800-\udfff]").search
 def check_guarantees(
     dialect: Dialect, wire: bytes, *, seed: int = 0, **options: Unpack[ParserOptions]
 ) -> Turn:
-    """Read `wire`, valid or not, in several ways, and return its turn.
+    """Read `wire` in several ways, check what a parser guarantees, and return the turn.
 
-    Raises `AssertionError` at a broken guarantee. It cannot see what takes knowledge of the wire:
-    whether the final text won and nothing was dropped. Nor does it measure time or memory.
+    `wire` may be any bytes, valid or not. It is read with the repeat lane off, and then whole,
+    frame by frame, in random pieces that `seed` decides and, if it is small, byte by byte.
+    `options` go to `Parser`.
+
+    Raises `AssertionError` if the readings differ, if `feed` raises or gives an event late, if the
+    events do not add up to the turn, if a doubtful call is runnable, or if the stream passes for
+    whole when it is cut before its last delta. It cannot know what the bytes mean, so assert the
+    values that you expect:
+
+        turn = check_guarantees(MyDialect(), wire)
+        assert turn.text == "Hello"
     """
     chunkings = {
         "whole": [wire],
@@ -62,25 +71,25 @@ def check_guarantees(
     if len(wire) <= _MAX_SIZE_BYTE_BY_BYTE:
         chunkings["byte by byte"] = rechunk(wire, 1)
 
-    general: ParserOptions = {**options, "lane": False}
-    parser = Parser(dialect, **general)
+    without_lane: ParserOptions = {**options, "lane": False}
+    parser = Parser(dialect, **without_lane)
     events, turn = list(chain(*_batches(parser, [wire]))), parser.turn
     _check_order(events)
-    _Story().check(events, turn)
+    _check_parts(events, turn)
     _check_actions(events, turn)
     _check_outcome(events, turn)
     _check_calls(turn)
 
-    expected = _record(events, turn)
+    expected = _snapshot(events, turn)
     _require(not parser.feed(wire) + parser.feed_eof() + parser.abort(), "events follow the ending")
-    _require(_record(events, turn) == expected, "input after the ending changed the turn")
+    _require(_snapshot(events, turn) == expected, "input after the ending changed the turn")
     copy = pickle.loads(pickle.dumps(turn))
-    _require(_record(events, copy) == expected, "a pickled turn differs")
+    _require(_snapshot(events, copy) == expected, "a pickled turn differs")
 
     for name, chunks in chunkings.items():
         parser = Parser(dialect, **options)
         batches = _batches(parser, chunks)
-        for one, other in zip(expected, _record(chain(*batches), parser.turn), strict=False):
+        for one, other in zip(expected, _snapshot(chain(*batches), parser.turn), strict=False):
             _require(one == other, f"read {name}, {one:.300} became {other:.300}")
         if name == "frame by frame":
             _check_cut(lambda: Parser(dialect, **options), chunks, batches)
@@ -102,7 +111,8 @@ def _require(holds: object, complaint: str) -> None:
         raise AssertionError(complaint)
 
 
-def _record(events: Iterable[Event], turn: Turn) -> list[str]:
+def _snapshot(events: Iterable[Event], turn: Turn) -> list[str]:
+    """Everything about a reading, in a form that can be compared and shown."""
     values = [*(to_dict(event, raw=True) for event in events), turn.to_dict(raw=True)]
     return [json.dumps(value, allow_nan=False) for value in values]
 
@@ -110,9 +120,10 @@ def _record(events: Iterable[Event], turn: Turn) -> list[str]:
 def _check_order(events: list[Event]) -> None:
     endings = [event for event in events if isinstance(event, TurnEnded | TurnFailed)]
     _require(len(endings) == 1 and endings[0] is events[-1], "there must be one ending, last")
-    ranked = [event for event in events if not isinstance(event, Heartbeat | Unknown | TurnFailed)]
-    starts = [place for place, event in enumerate(ranked) if isinstance(event, TurnStarted)]
-    _require(starts == ([0] if ranked else []), "TurnStarted must come once, first")
+    # These three may come before the turn has started.
+    others = [event for event in events if not isinstance(event, Heartbeat | Unknown | TurnFailed)]
+    starts = [place for place, event in enumerate(others) if isinstance(event, TurnStarted)]
+    _require(starts == ([0] if others else []), "TurnStarted must come once, first")
 
 
 def _check_outcome(events: list[Event], turn: Turn) -> None:
@@ -190,66 +201,79 @@ def _announces_its_end(parser: Parser, frames: list[bytes]) -> bool:
 
 
 def _check_promptness(each_byte: list[bytes], batches: list[list[Event]]) -> None:
-    """Only a line's end completes an event, though any byte can break a stream."""
+    """Events must come with the byte that ends a line. Only a failure may come with any byte."""
     for byte, batch in zip(each_byte, batches, strict=False):
         if batch and byte not in b"\r\n" and not isinstance(batch[-1], TurnFailed):
             raise AssertionError(f"{batch[0]} came late")
 
 
+def _check_parts(events: list[Event], turn: Turn) -> None:
+    """A consumer that sees only the events must end up with the turn's parts and texts."""
+    consumer = _Consumer()
+    for event in events:
+        consumer.follow(event)
+    _require(not consumer.open, f"parts {consumer.open} were never ended")
+    followed = list(map(to_dict, consumer.parts.values()))
+    _require(followed == list(map(to_dict, turn.parts)), "the parts differ from their last events")
+    for kind, text in ((Text, turn.text), (Reasoning, turn.reasoning), (Refusal, turn.refusal)):
+        _require(consumer.text_of(kind) == text, f"the {kind.__name__} differs from its deltas")
+
+
 def _is_same_call(ended: ToolCall, now: Part) -> bool:
-    """An id may still arrive after the end."""
+    """A call that has ended may still be given the id that it lacked, but nothing else."""
     return isinstance(now, ToolCall) and (now.name, now.id) == (ended.name, ended.id or now.id)
 
 
-class _Story:
-    """What a consumer knows that keeps nothing but what the events told it."""
+class _Consumer:
+    """Rebuilds the parts from events alone, and complains of each event that does not fit."""
 
     def __init__(self) -> None:
-        self.count = 0
         self.parts: dict[int, Part] = {}
-        self.pieces: dict[int, list[str]] = {}
         self.open: set[int] = set()
+        self._deltas: dict[int, list[str]] = {}
+        self._next_index = 0
 
-    def check(self, events: list[Event], turn: Turn) -> None:
-        for event in events:
-            self._follow(event)
-        _require(not self.open, f"parts {self.open} were never ended")
-        told = list(map(to_dict, self.parts.values()))
-        _require(told == list(map(to_dict, turn.parts)), "the parts differ from their last events")
-        for kind, text in ((Text, turn.text), (Reasoning, turn.reasoning), (Refusal, turn.refusal)):
-            _require(self._joined(kind) == text, f"the {kind.__name__} differs from its deltas")
-
-    def _follow(self, event: Event) -> None:
+    def follow(self, event: Event) -> None:
         if isinstance(event, PartStarted):
-            _require(event.index == self.count, "indexes must count up from 0")
-            self.count += 1
-            self.pieces[event.index] = []
+            _require(event.index == self._next_index, "indexes must count up from 0")
+            self._next_index += 1
+            self._deltas[event.index] = []
             self.open.add(event.index)
+            self._update(event)
+        elif isinstance(event, PartUpdated):
+            self._update(event)
         elif isinstance(event, PartEnded):
             _require(event.index in self.open, f"part {event.index} ended while not open")
             self.open.remove(event.index)
+            self._update(event)
         elif isinstance(event, _Delta):
-            _require(event.text and event.index in self.open, f"{event} is empty or out of place")
-            delta_class = _DELTA_OF.get(type(self.parts[event.index]), ArgumentsDelta)
-            _require(type(event) is delta_class, f"{event} is of the wrong class")
-            _require(not _find_surrogate(event.text), f"{event} is not encodable")
-            self.pieces[event.index].append(event.text)
+            self._append(event)
         elif isinstance(event, Retracted):
-            for index in event.indexes:
-                _require(self.parts.pop(index, None), f"part {index} was retracted while void")
-                del self.pieces[index]
-                self.open.discard(index)
-            _require(event.text == self._joined(Text), "Retracted.text is not what stands")
-        if isinstance(event, PartStarted | PartUpdated | PartEnded):
-            _require(event.index in self.pieces, f"part {event.index} does not stand")
-            told = "".join(self.pieces[event.index])
-            text = getattr(event.part, "text", None) or getattr(event.part, "arguments", "")
-            _require(text == told, f"{event} differs from its deltas")
-            before, now = self.parts.get(event.index), event.part
-            if isinstance(before, ToolCall) and before.complete:
-                _require(_is_same_call(before, now), "an ended call became another")
-            self.parts[event.index] = now
+            self._retract(event)
 
-    def _joined(self, kind: type[Part]) -> str:
+    def text_of(self, kind: type[Part]) -> str:
         indexes = [index for index, part in self.parts.items() if type(part) is kind]
-        return "".join("".join(self.pieces[index]) for index in indexes)
+        return "".join("".join(self._deltas[index]) for index in indexes)
+
+    def _update(self, event: PartStarted | PartUpdated | PartEnded) -> None:
+        _require(event.index in self._deltas, f"part {event.index} does not stand")
+        before, now = self.parts.get(event.index), event.part
+        text = getattr(now, "text", None) or getattr(now, "arguments", "")
+        _require(text == "".join(self._deltas[event.index]), f"{event} differs from its deltas")
+        if isinstance(before, ToolCall) and before.complete:
+            _require(_is_same_call(before, now), "an ended call became another")
+        self.parts[event.index] = now
+
+    def _append(self, event: _Delta) -> None:
+        _require(event.text and event.index in self.open, f"{event} is empty or out of place")
+        delta_class = _DELTA_OF.get(type(self.parts[event.index]), ArgumentsDelta)
+        _require(type(event) is delta_class, f"{event} is of the wrong class")
+        _require(not _find_surrogate(event.text), f"{event} is not encodable")
+        self._deltas[event.index].append(event.text)
+
+    def _retract(self, event: Retracted) -> None:
+        for index in event.indexes:
+            _require(self.parts.pop(index, None), f"part {index} was retracted while void")
+            del self._deltas[index]
+            self.open.discard(index)
+        _require(event.text == self.text_of(Text), "Retracted.text is not what stands")

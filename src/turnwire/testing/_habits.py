@@ -31,6 +31,7 @@ _ID_FORMS = {
 
 
 def turn_id(dialect: Dialect, rng: random.Random) -> str:
+    """An id of the form that this dialect's server gives."""
     if isinstance(dialect, NiuCore):
         return str(rng.randrange(10_000, 99_999))
     forms = (form for kind, form in _ID_FORMS.items() if isinstance(dialect, kind))
@@ -39,10 +40,12 @@ def turn_id(dialect: Dialect, rng: random.Random) -> str:
 
 
 def signature(dialect: Dialect, rng: random.Random) -> str | None:
+    """Only Anthropic signs all of its reasoning."""
     return rng.randbytes(100).hex() if isinstance(dialect, Anthropic) else None
 
 
 def with_habits(dialect: Dialect, frames: Iterator[Frame], rng: random.Random) -> Iterator[Frame]:
+    """A writer's frames, with the padding, pings and extra fields of the vendor's own server."""
     if isinstance(dialect, OpenAIChat):
         return _as_openai_chat(frames, rng)
     if isinstance(dialect, OpenAIResponses):
@@ -70,14 +73,14 @@ def _as_openai_responses(frames: Iterator[Frame], rng: random.Random) -> Iterato
             payload["response"] |= _ECHOED_REQUEST
         elif event.endswith(".delta"):
             payload["obfuscation"] = _obfuscation(payload["delta"], rng)
-            payload["sequence_number"] = payload.pop("sequence_number")
+            payload["sequence_number"] = payload.pop("sequence_number")  # It comes last.
         yield event, payload
 
 
 def _as_anthropic(frames: Iterator[Frame]) -> Iterator[Frame]:
     for event, payload in frames:
         if event == "message_start" and payload["message"]["usage"].get("output_tokens"):
-            payload["message"]["usage"]["output_tokens"] = 1
+            payload["message"]["usage"]["output_tokens"] = 1  # The real count comes at the end.
         yield event, payload
         if event == "content_block_start" and payload["index"] == 0:
             yield "ping", {"type": "ping"}
