@@ -64,6 +64,11 @@ def test_geminis_json_array(show, cut):
     assert (turn["status"], turn["text"][:4]) == ("interrupted" if cut else "completed", "abcd")
 
 
+def test_geminis_chunks_in_a_wrapper(show):
+    chunk = {"candidates": [{"content": {"parts": [{"text": "Hi"}]}, "finishReason": "STOP"}]}
+    assert assert_found(show, frame(None, {"response": chunk}), "gemini")[0]["text"] == "Hi"
+
+
 @pytest.mark.parametrize(
     ("name", "wire"),
     [
@@ -77,6 +82,10 @@ def test_geminis_json_array(show, cut):
         ("openai_chat", frame(None, {"choices": [], "error": {"message": "No"}})),
         ("anthropic", typed("error", error={"type": "overloaded_error", "message": "No"})),
         ("gemini", b'[{"error": {"code": 429, "message": "No", "status": "UNAVAILABLE"}}]'),
+        (
+            "gemini",
+            frame(None, {"response": {"error": {"code": 429, "message": "No", "status": "X"}}}),
+        ),
     ],
 )
 def test_a_stream_that_has_only_an_error(show, name, wire):

@@ -85,7 +85,7 @@ def clue_in_error(payload: Fields) -> Clue | None:
     if payload.string("type") == "error":
         is_anthropic = error and "sequence_number" not in payload.raw
         return Clue("anthropic" if is_anthropic else "openai_responses", Strength.CERTAIN)
-    if error.string("status") and error.integer("code"):
+    if _is_google_error(error):
         return Clue("gemini", Strength.CERTAIN)
     return clue_in_document(payload)
 
@@ -103,9 +103,15 @@ def _clue_in_item(item: Fields) -> Clue:
 def _clue_in_chunk(chunk: Fields) -> Clue | None:
     if "choices" in chunk.raw or (chunk.string("object") or "").startswith("chat.completion"):
         return Clue("openai_chat", Strength.CERTAIN)
-    if not chunk.raw.keys().isdisjoint(_GEMINI_KEYS):
+    wrapped = chunk.object("response")  # As Google's Code Assist API sends each chunk.
+    has_gemini_key = any(key in chunk.raw or key in wrapped.raw for key in _GEMINI_KEYS)
+    if has_gemini_key or _is_google_error(wrapped.object("error")):
         return Clue("gemini", Strength.CERTAIN)
     return None
+
+
+def _is_google_error(error: Fields) -> bool:
+    return bool(error.string("status") and error.integer("code"))
 
 
 def _clue_in_responses_event(name: str, payload: Fields) -> Clue:
