@@ -19,6 +19,11 @@ class _Part:
     """Whether the part ended as the server meant it to."""
     raw: JSONObject = field(default_factory=dict, repr=False, compare=False)
     """The API's own item or block."""
+    origin: str | None = field(default=None, repr=False, compare=False)
+    """The `Dialect.origin` of the API that made the part, or `None` if that is not known.
+
+    Only that API can use the part's signature, citations and `raw`.
+    """
 
 
 @final

@@ -121,7 +121,12 @@ class Receiver:
 
     def _begin_telling(self) -> None:
         advice = self._dialect.advice_if_interrupted
-        self.builder = TurnBuilder(self._limits, strict=self._strict, advice_if_interrupted=advice)
+        self.builder = TurnBuilder(
+            self._limits,
+            strict=self._strict,
+            advice_if_interrupted=advice,
+            origin=self._dialect.origin,
+        )
         self.reader = self._dialect.reader(self.builder)
         self.keeper = CursorKeeper(self.reader)
         self.truncation = ""

@@ -68,7 +68,7 @@ class Lifecycle:
     __slots__ = (
         "_advice", "_as_sent", "_empty_call", "_first_unknown", "_is_retry", "_newest",
         "_next_index", "_reports", "_restated", "_retracted_size", "_retractions", "_state",
-        "_strict", "_unreported", "done", "events", "limits", "started", "turn",
+        "_strict", "_unreported", "done", "events", "limits", "started", "turn", "_origin",
     )  # fmt: skip
 
     def __init__(
@@ -77,6 +77,7 @@ class Lifecycle:
         *,
         strict: bool = False,
         advice_if_interrupted: Advice | None = None,
+        origin: str | None = None,
     ) -> None:
         self._state = TurnState()
         self.turn = Turn(self._state)
@@ -87,6 +88,7 @@ class Lifecycle:
         """The originals of the current payload's strings that held half a surrogate pair."""
         self._strict = strict
         self._advice = advice_if_interrupted
+        self._origin = origin
         self._next_index = self._restated = self._retractions = self._retracted_size = 0
         self._first_unknown: Unknown | None = None  # Before the start: a sign of another dialect.
         self._newest: Draft | None = None
@@ -156,6 +158,7 @@ class Lifecycle:
 
         `native` makes `raw` from the part's later values, for APIs that never send it whole.
         """
+        vars(part)["origin"] = self._origin
         draft = Draft(self._next_index, part, native)
         if text := draft._text:
             draft._set_text("")

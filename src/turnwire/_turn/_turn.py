@@ -205,8 +205,7 @@ class Turn:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Turn):
             return NotImplemented
-        # Both `raw` and the deviations tell how the answer travelled, not what it is.
-        return self.to_dict() | {"deviations": None} == other.to_dict() | {"deviations": None}
+        return _what_it_says(self) == _what_it_says(other)
 
     def __getstate__(self) -> JSONObject:
         from ._stored import STORED
@@ -223,6 +222,16 @@ class Turn:
 
     def _parts_of(self, kind: type[_Kind]) -> list[_Kind]:
         return cast("list[_Kind]", [draft.part for draft in self._state.by_kind.get(kind, ())])
+
+
+def _what_it_says(turn: Turn) -> JSONObject:
+    """The turn's data, without the fields that only tell how the answer travelled."""
+    data = turn.to_dict() | {"deviations": None}
+    for name in ("parts", "tool_calls", "server_calls", "handovers"):
+        data[name] = [part | {"origin": None} for part in data[name]]
+    if data["error"] is not None:
+        data["error"].pop("is_private", None)
+    return data
 
 
 ATTRIBUTES = [name for name, member in vars(Turn).items() if isinstance(member, property)]

@@ -47,6 +47,8 @@ class Dialect(ABC):
 
     idle_timeout: float | None = None
     """After how many seconds of silence a stream is dead, if the protocol has heartbeats."""
+    origin: ClassVar[str | None] = None
+    """A lasting name for the API. Each part that is read gets it as its `origin`."""
     lane: ClassVar[Lane | None] = None
     advice_if_interrupted: ClassVar[Advice | None] = None
     """The `advice` of every `StreamError`."""

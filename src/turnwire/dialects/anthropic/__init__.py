@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class Anthropic(Dialect):
     """The stream of Anthropic's Messages API, and of the servers that imitate it."""
 
+    origin = "anthropic"
     lane = Lane(text=["text", "thinking", "partial_json"], padded=True)
     trailers = frozenset([DONE])  # Some gateways add it.
 

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class Gemini(Dialect):
     """The stream of `streamGenerateContent`. It follows the one candidate at index `candidate`."""
 
+    origin = "gemini"
     lane = Lane(text=["text"])
     trailers = frozenset([DONE])  # Some gateways add it.
 

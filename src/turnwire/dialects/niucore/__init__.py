@@ -14,6 +14,7 @@ class NiuCore(Dialect):
     """The stream of `POST /chats/{chat_id}/messages/stream`."""
 
     idle_timeout = 45.0  # Three missed pings.
+    origin = "niucore"
     lane = Lane(text=["text"])
     advice_if_interrupted = Advice.CHECK_STATUS  # The turn may still be running.
 

@@ -13,6 +13,7 @@ class Nodexa(Dialect):
     """The stream of Nodexa's responses API, with `stream: true`."""
 
     idle_timeout = 45.0  # Three missed heartbeats.
+    origin = "nodexa"
     lane = Lane(text=["delta"], ignore=["sequence_number"])
     trailers = frozenset([DONE])
 

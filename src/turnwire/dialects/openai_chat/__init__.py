@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class OpenAIChat(Dialect):
     """The stream of OpenAI's Chat Completions API. It follows the one choice at index `choice`."""
 
+    origin = "openai_chat"
     lane = Lane(
         text=[
             "content",

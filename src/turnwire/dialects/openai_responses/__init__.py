@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 class OpenAIResponses(Dialect):
     """The stream of OpenAI's Responses API, and of the servers that imitate it."""
 
+    origin = "openai_responses"
     lane = Lane(text=["delta"], ignore=["sequence_number", "obfuscation"])
     trailers = frozenset([DONE, "response.failed"])  # The second follows an `error`.
 
