@@ -20,3 +20,8 @@ def test_a_side_with_no_total_counts_as_its_sum():
 def test_only_usage_can_be_added():
     with pytest.raises(TypeError):
         Usage() + 1
+
+
+def test_a_sum_skips_turns_that_have_no_usage():
+    assert Usage.sum([None, Usage(10, 5), None, Usage(1, 2)]) == Usage(11, 7)
+    assert Usage.sum([None]) == Usage.sum([]) == Usage()

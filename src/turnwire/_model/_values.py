@@ -1,5 +1,6 @@
 """Small values that events and turns share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import datetime
 from enum import StrEnum
@@ -85,6 +86,16 @@ class Usage:
     cache_write_tokens: int | None = None
     reasoning_tokens: int | None = None
     raw: JSONObject = field(default_factory=dict, repr=False, compare=False)
+
+    @staticmethod
+    def sum(usages: Iterable["Usage | None"]) -> "Usage":
+        """Add up these usages, skipping each `None`.
+
+        A count that none of them has stays `None`. For what a tool loop has cost:
+
+            Usage.sum(usage for turn in turns for usage in (turn.usage, turn.extra_usage))
+        """
+        return sum(filter(None, usages), Usage())
 
     def __add__(self, other: "Usage") -> "Usage":
         """The counts of two turns together, with an empty `raw`."""

@@ -141,6 +141,11 @@ class TurnBuilder(Reconciler):
             if before is None or after != before:
                 self.events.append(UsageUpdated(after))
 
+    def extra_usage(self, usage: Usage) -> None:
+        """Report all the tokens so far that the API leaves out of its usage. There is no event."""
+        if self._proceed():
+            self._state.extra_usage = usage
+
     def heartbeat(self, timestamp: float | None = None, comment: str | None = None) -> None:
         """Pass on a sign of life."""
         if not self.done:

@@ -12,7 +12,8 @@ _ANNOTATIONS = {name: get_type_hints(vars(Turn)[name].fget)["return"] for name i
 
 def load_turn(data: JSONObject) -> Turn:
     check_type(dict, data, "data")
-    values = load_fields(_ANNOTATIONS, {"raw": None} | with_incomplete_reason(data), "data")
+    optional = {"raw": None, "extra_usage": None}
+    values = load_fields(_ANNOTATIONS, optional | with_incomplete_reason(data), "data")
     for name in ("status", "parts", *STORED):
         if name not in values:
             raise bad(f"data.{name}", "is missing")

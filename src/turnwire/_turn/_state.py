@@ -33,6 +33,7 @@ class TurnState:
     sources: tuple[Source, ...] = ()
     steps: tuple[Step, ...] = ()
     usage: Usage | None = None
+    extra_usage: Usage | None = None
     error: TurnError | None = None
     deviations: tuple[str, ...] = ()
     raw: Any = None

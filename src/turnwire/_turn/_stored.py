@@ -9,6 +9,7 @@ from ._state import TurnState
 _AS_THEY_ARE = (
     "id", "model", "provider", "conversation_id", "request_id", "finish_reason",
     "incomplete_reason", "role", "created_at", "metadata", "anonymization", "usage", "error", "raw",
+    "extra_usage",
 )  # fmt: skip
 STORED = (
     *_AS_THEY_ARE, "status", "parts", "tools_requested", "actions", "pending_actions", "steps",
@@ -19,6 +20,7 @@ STORED = (
 
 def state_from(values: JSONObject) -> TurnState:
     state = TurnState()
+    values = {"extra_usage": None} | values  # Stored formats 1 and 2 lack it.
     for name in _AS_THEY_ARE:
         setattr(state, name, values[name])
     for name in ("steps", "sources", "deviations"):

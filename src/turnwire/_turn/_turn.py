@@ -161,6 +161,11 @@ class Turn:
         return self._state.usage
 
     @property
+    def extra_usage(self) -> Usage | None:
+        """Tokens that were spent but are not in `usage`, or `None` if there are none."""
+        return self._state.extra_usage
+
+    @property
     def error(self) -> TurnError | None:
         """Why the turn failed or was interrupted."""
         return self._state.error
