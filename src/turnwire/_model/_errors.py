@@ -52,24 +52,50 @@ class TurnError(Exception):
     `message` is one printable line of bounded length, whatever the server sent.
     """
 
+    _is_temporary: bool | None = None  # What `retryable` says of an error of this class.
+
     def __init__(self, message: str, *, advice: Advice | None = None) -> None:
         self.message = excerpt(message, MAX_MESSAGE_LENGTH)
         self.advice = advice
         self.turn: Turn = None  # type: ignore[assignment]  # Set when it ends a turn.
         super().__init__(self.message)
 
+    @property
+    def retryable(self) -> bool | None:
+        """Whether a new request may succeed, or `None` if that is not known.
+
+        A `ServerError` takes it from what the server said. A cut or a stall is retryable, unless
+        the protocol has `advice` for it: the turn may then still be running, and have effects.
+        """
+        by_class = None if self.advice and self._is_temporary else self._is_temporary
+        retryable: bool | None = vars(self).get("retryable", by_class)
+        return retryable
+
+    @retryable.setter
+    def retryable(self, value: bool | None) -> None:
+        vars(self)["retryable"] = value
+
     # By value, so that two readings of one stream give equal lists of events.
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, TurnError) or type(other) is not type(self):
             return NotImplemented
-        return vars(self) | {"turn": None} == vars(other) | {"turn": None}
+        ignored = {"turn": None, "is_private": None}
+        return vars(self) | ignored == vars(other) | ignored
 
     def __hash__(self) -> int:
         return hash(self.args)
 
 
 class ServerError(TurnError):
-    """The server reported a failure. `raw` is its payload, with the message as sent."""
+    """The server reported a failure.
+
+    `code` and `type` are the server's own words, `details` its account of an outage, and `raw` its
+    payload, with the message as sent. `http_status` is set if the status was outside 2xx.
+
+    `is_private` says that the error's words are not for a relay's client, since they may hold a
+    key or a host name. That is so if they did not come in the API's own error format (a proxy's
+    error page, say), or if they answer a request's credentials (HTTP 401, 403 and 407).
+    """
 
     def __init__(
         self,
@@ -82,6 +108,7 @@ class ServerError(TurnError):
         advice: Advice | None = None,
         http_status: int | None = None,
         raw: Any = None,
+        is_private: bool = False,
     ) -> None:
         super().__init__(message, advice=advice)
         self.code = code and excerpt(code, MAX_CODE_LENGTH)
@@ -90,14 +117,23 @@ class ServerError(TurnError):
         self.details = details
         self.http_status = http_status
         self.raw = raw
+        self.is_private = is_private
+
+    def __setstate__(self, state: dict[str, Any] | None) -> None:
+        # Pickles of stored formats 1 and 2 do not say where the message came from.
+        super().__setstate__({"is_private": True} | (state or {}))
 
 
 class StreamError(TurnError):
     """The stream broke, so the server's own outcome is unknown."""
 
+    _is_temporary = False
+
 
 class TruncatedStream(StreamError):
     """The bytes stopped before the turn's ending."""
+
+    _is_temporary = True
 
 
 class MalformedStream(StreamError):
@@ -110,6 +146,8 @@ class LimitExceeded(StreamError):
 
 class IdleTimeout(StreamError):
     """No byte arrived for too long."""
+
+    _is_temporary = True
 
 
 class Aborted(StreamError):

@@ -145,6 +145,8 @@ def _load_error(kind: type[TurnError], members: JSONObject, path: str) -> TurnEr
     values = _by_field_name(load_fields(annotations, members, path))
     error = kind.__new__(kind)
     base.__init__(error, "")
+    if base is ServerError:  # Stored formats 1 and 2 do not say where the message came from.
+        values.setdefault("is_private", True)
     vars(error).update(values)
     error.args = (error.message,)
     return error

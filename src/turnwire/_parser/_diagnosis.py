@@ -7,6 +7,7 @@ from .._model._events import Unknown
 from .._util import _json
 from .._util._text import excerpt
 from ..seam import Fields, Reader
+from ..seam._server_error import CREDENTIAL_STATUSES
 
 MAX_BODY_SIZE = 64 * 1024
 """How much of such a body is kept. Error documents are far smaller."""
@@ -33,8 +34,9 @@ def http_error(body: bytes, status: int, reader: Reader) -> ServerError:
     text = _text_of(body)
     data_line = re.search(r"^data:(.*)", text, re.MULTILINE)
     error = json_error(data_line[1] if data_line else text, reader) or ServerError(
-        f"HTTP {status}: {excerpt(text, 200) or 'the body is empty'}", raw=text
+        f"HTTP {status}: {excerpt(text, 200) or 'the body is empty'}", raw=text, is_private=True
     )
+    error.is_private |= status in CREDENTIAL_STATUSES
     error.http_status = status
     reader.on_http_error(error)
     return error

@@ -20,7 +20,14 @@ def with_status(error: ServerError, status: Fields) -> ServerError:
     for detail in details:
         if detail.raw.items() >= _RELAYED.items():
             code, word = detail.string("reason"), detail.object("metadata").string("type")
-    return ServerError(error.message, code=code, type=word, retryable=retryable, raw=error.raw)
+    return ServerError(
+        error.message,
+        code=code,
+        type=word,
+        retryable=retryable,
+        raw=error.raw,
+        is_private=error.is_private,
+    )
 
 
 def error_object_of(error: ServerError) -> JSONObject:

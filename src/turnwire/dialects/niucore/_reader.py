@@ -107,6 +107,8 @@ class NiuCoreReader(Reader):
         error.retryable = details.flag("retryable") if own_word is None else own_word
         # A plain HTTP refusal, such as a 401, says nothing about a turn.
         is_about_a_turn = details or own_word is not None or error.code in _ADVICE_BY_CODE
+        if is_about_a_turn and error.code and payload.string("message"):
+            error.is_private = False  # The body of `message.error`, which has no name of its own.
         if payload.event == "message.error" or is_about_a_turn:
             error.advice = _advice(error, own_word)
         elif self.builder.started:
