@@ -1,6 +1,5 @@
 """A dialect's settings and declarations."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar
 
@@ -42,7 +41,7 @@ class Lane:
         self._text_keys, self._ignored_keys = as_keys(self.text), as_keys(self.ignore)
 
 
-class Dialect(ABC):
+class Dialect:
     """One API's set of wire events. It holds settings only, so it can serve many parsers."""
 
     idle_timeout: float | None = None
@@ -55,9 +54,9 @@ class Dialect(ABC):
     trailers: ClassVar[frozenset[str]] = frozenset()
     """The events that may follow the ending, for tools that check a server."""
 
-    @abstractmethod
     def reader(self, builder: TurnBuilder) -> Reader:
-        """A new reader, for one stream."""
+        """A new reader, for one stream. A dialect that is only written leaves this out."""
+        raise TypeError(f"{type(self).__name__} cannot be read: it does not define reader()")
 
     def writer(self, turn: "OutgoingTurn") -> "WireWriter":
         """A new writer, for one stream. A dialect that is only read leaves this out."""
