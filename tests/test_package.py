@@ -34,7 +34,7 @@ EXPORTS = {
     "turnwire.dialects": "Anthropic Gemini NiuCore Nodexa OpenAIChat OpenAIResponses",
     "turnwire.seam": """
         DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader Repeat
-        TurnBuilder dump_json excerpt json_nesting load_json_or on""",
+        TurnBuilder dump_json excerpt json_nesting load_json_or match_text on""",
     "turnwire.seam.writing": """
         CannotExpress DONE_FRAME HOLE OutgoingPart OutgoingTurn WireWriter
         frame frame_pattern outcome_of present quote typed_frame""",

@@ -1,6 +1,7 @@
 """Making a server's strings safe to encode and to show."""
 
 import re
+from collections.abc import Iterable
 
 _AUTH_URL = r"""(?i)(auth\w{0,12}ur[li][\\"']* ?[:=]\W{0,9})\w[^\s"']*"""
 
@@ -27,3 +28,20 @@ def excerpt(text: str, limit: int) -> str:
     if not shown.isprintable():
         shown = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in shown)
     return shown if len(shown) <= limit else shown[: limit - 3] + "..."
+
+
+def match_text(shown: Iterable[str], final: str) -> tuple[int, str]:
+    """Compare the pieces of text that were shown with the final text that a server gives.
+
+    Returns how many of the leading pieces `final` repeats, and what it has after those:
+
+        match_text(["Hel", "lo"], "Hello!") == (2, "!")
+        match_text(["Hel", "p"], "Hello!") == (1, "lo!")
+    """
+    count = length = 0
+    for piece in shown:
+        if not final.startswith(piece, length):
+            break
+        count += 1
+        length += len(piece)
+    return count, final[length:]

@@ -7,7 +7,7 @@ from .._turn._lifecycle import Facts
 from .._util._json import dump as dump_json
 from .._util._json import load_or as load_json_or
 from .._util._json import nesting as json_nesting
-from .._util._text import excerpt
+from .._util._text import excerpt, match_text
 from ._dialect import Dialect, Lane
 from ._fields import Fields
 from ._final_text import FinalText
@@ -31,5 +31,6 @@ __all__ = [
     "excerpt",
     "json_nesting",
     "load_json_or",
+    "match_text",
     "on",
 ]
