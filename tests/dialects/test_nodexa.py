@@ -179,7 +179,7 @@ def test_an_error_keeps_the_partial_turn():
         "failed",
         "Bo",
         [],
-        None,
+        True,
     )
 
 

@@ -29,11 +29,13 @@ def test_to_dict_is_plain_and_has_raw_only_if_asked():
     plain = turn.to_dict()
     assert plain["parts"] == [
         {"type": "Text", "complete": True, "text": "ab", "citations": [], "phase": None}
+        | {"origin": "niucore"}
     ]
     assert (type(plain["status"]), plain["metadata"], "raw" in plain) == (str, [None], False)
     assert turn.to_dict(raw=True)["raw"]["content"] == "ab"
     assert tw.to_dict(tw.OpaquePart("chart")) == {
         "type": "OpaquePart",
+        "origin": None,
         "complete": False,
         "wire_type": "chart",
     }

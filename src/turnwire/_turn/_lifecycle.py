@@ -66,9 +66,26 @@ class Lifecycle:
     """The base of `TurnBuilder`, which states the rules that these calls keep."""
 
     __slots__ = (
-        "_advice", "_as_sent", "_empty_call", "_first_unknown", "_is_retry", "_newest",
-        "_next_index", "_reports", "_restated", "_retracted_size", "_retractions", "_state",
-        "_strict", "_unreported", "done", "events", "limits", "started", "turn", "_origin",
+        "_advice",
+        "_as_sent",
+        "_empty_call",
+        "_first_unknown",
+        "_is_retry",
+        "_newest",
+        "_next_index",
+        "_origin",
+        "_reports",
+        "_restated",
+        "_retracted_size",
+        "_retractions",
+        "_state",
+        "_strict",
+        "_unreported",
+        "done",
+        "events",
+        "limits",
+        "started",
+        "turn",
     )  # fmt: skip
 
     def __init__(

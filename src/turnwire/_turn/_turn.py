@@ -231,7 +231,8 @@ class Turn:
 
 def _what_it_says(turn: Turn) -> JSONObject:
     """The turn's data, without the fields that only tell how the answer travelled."""
-    data = turn.to_dict() | {"deviations": None}
+    data = turn.to_dict()
+    del data["deviations"]
     for name in ("parts", "tool_calls", "server_calls", "handovers"):
         data[name] = [part | {"origin": None} for part in data[name]]
     if data["error"] is not None:

@@ -58,7 +58,7 @@ def _has_api_format(payload: Fields, nested: Fields) -> bool:
 
 def _is_about_credentials(code: str | None) -> bool:
     """In mid-stream, a gateway gives its upstream's status as the code."""
-    return code in map(str, CREDENTIAL_STATUSES)
+    return code in [str(status) for status in CREDENTIAL_STATUSES]
 
 
 def retryable_by_status(status: int | None) -> bool | None:
