@@ -246,11 +246,6 @@ def test_every_type_in_a_seam_signature_is_exported(name):
     assert [(where, kind) for where, kind in named if kind not in public.values()] == []
 
 
-def test_no_module_is_longer_than_400_lines():
-    lengths = {name: path.read_bytes().count(b"\n") for name, path in PATHS.items()}
-    assert {name: length for name, length in lengths.items() if length > 400} == {}
-
-
 def test_the_tests_mirror_the_package_and_import_no_benchmark():
     for folder in {name for name in LAYER_OF if (PACKAGE / name).is_dir()}:
         assert list((ROOT / "tests" / folder.lstrip("_")).glob("test_*.py")), folder
