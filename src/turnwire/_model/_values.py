@@ -59,9 +59,12 @@ class Limits:
     """The bytes of the whole body."""
     max_parts: int = 10_000
     """The parts that stand and, counted apart, the actions."""
+    max_turn_size: int = 384 * 2**20
+    """The memory that the turn holds, as an estimate in bytes: six for each byte of text, and the
+    parsed size of the JSON that it keeps. The default lets a process stay under 1 GiB."""
 
     def __post_init__(self) -> None:
-        if min(self.max_event_size, self.max_stream_size, self.max_parts) < 0:
+        if min(self.max_event_size, self.max_stream_size, self.max_parts, self.max_turn_size) < 0:
             raise ValueError(f"a limit cannot be negative: {self}")
 
 

@@ -29,6 +29,7 @@ from .._util._json import AsSent
 from .._util._text import encodable, excerpt
 from ._arguments import runnable_arguments
 from ._draft import CHANGEABLE, Draft
+from ._memory import LARGE_PAYLOAD, TEXT_FACTOR, MemoryBudget
 from ._state import TurnState
 from ._turn import Turn
 
@@ -71,9 +72,11 @@ class Lifecycle:
         "_empty_call",
         "_first_unknown",
         "_is_retry",
+        "_memory",
         "_newest",
         "_next_index",
         "_origin",
+        "_payload",
         "_reports",
         "_restated",
         "_retracted_size",
@@ -106,6 +109,8 @@ class Lifecycle:
         self._strict = strict
         self._advice = advice_if_interrupted
         self._origin = origin
+        self._memory = MemoryBudget(limits.max_turn_size)
+        self._payload = ""
         self._next_index = self._restated = self._retractions = self._retracted_size = 0
         self._first_unknown: Unknown | None = None  # Before the start: a sign of another dialect.
         self._newest: Draft | None = None
@@ -146,6 +151,19 @@ class Lifecycle:
                 if value is not None and value != "":
                     setattr(self._state, name, value)
 
+    def begin_payload(self, source: str) -> None:
+        """The reader is about to parse this JSON text."""
+        self._payload = source
+        if len(source) > LARGE_PAYLOAD:
+            self._memory.check_json(source)
+
+    def count_kept(self, source: str | None = None) -> None:
+        """Count the current payload, or the JSON text `source`, towards `max_turn_size`."""
+        if source is None:
+            source, self._payload = self._payload, ""
+        if source and not self.done:
+            self._memory.spend_on_json(source)
+
     def deviate(self, what: str) -> None:
         """Note a departure from the protocol that loses nothing. When strict, it is fatal."""
         if self.done:
@@ -180,6 +198,7 @@ class Lifecycle:
         if text := draft._text:
             draft._set_text("")
         if self._proceed():
+            self.count_kept()
             self._announce(draft)
             if text:
                 self.append(draft, text)
@@ -194,6 +213,7 @@ class Lifecycle:
         if not draft.is_open:
             self._append_after_end(draft, text)
             return
+        self._memory.spend(TEXT_FACTOR * len(text))
         if self._as_sent:
             text = self.as_sent(text)
         if draft._pending_surrogate:
@@ -230,6 +250,7 @@ class Lifecycle:
         """
         if self.done or not draft._stands:
             return False
+        self.count_kept()
         news, changeable = {}, CHANGEABLE[draft.kind]
         for name, value in fields.items():
             if name not in changeable:
@@ -249,12 +270,14 @@ class Lifecycle:
     def keep(self, draft: Draft, fields: JSONObject) -> None:
         """Add fields to a part's `raw`, with no event. It takes time only for the new ones."""
         if draft._stands and not self.done:
+            self.count_kept()
             draft._keep(fields)
 
     def cite(self, draft: Draft, citation: JSONObject) -> None:
         """Add a citation to a `Text`. An open part reports its citations when it ends."""
         if self.done or not draft._stands:
             return
+        self.count_kept()
         count = draft._cite(citation)
         if draft.is_open:
             return

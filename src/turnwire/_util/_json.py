@@ -19,6 +19,8 @@ AsSent = dict[int, tuple[str, str]]
 
 WHITESPACE = " \t\n\r"
 _SLICE_SIZE = 2**18
+# What CPython takes for an object, an array, a further member and a key.
+_BYTES_FOR_MARK = {"{": 160, "[": 96, ",": 48, ":": 48}
 _TOO_DEEP = f"nested deeper than {MAX_DEPTH} levels"
 _next_token = re.compile(r"[^ \t\n\r]").search
 _surrogate_escape = re.compile(r"\\u[dD][89a-fA-F]").search
@@ -54,7 +56,7 @@ def load(text: str, allow_nan: bool = False, as_sent: AsSent | None = None) -> A
     """
     text = text.strip(WHITESPACE)
     if len(text) > MAX_VALUES:
-        _check_count(text)
+        check_count(text)
     try:
         value, end = _scan_leniently(text, 0) if allow_nan else scan_strictly(text, 0)
     except (StopIteration, RecursionError) as problem:
@@ -80,7 +82,7 @@ def load_or(text: str, default: Any) -> Any:
 def values_in_a_row(text: str) -> Iterator[tuple[Any, str]]:
     """Each JSON value of `text`, with its source. Raises `ValueError` at anything else."""
     if len(text) > MAX_VALUES:
-        _check_count(text)
+        check_count(text)
     end = 0
     while token := _next_token(text, end):
         value, end = _scan(scan_strictly, text, token.start())
@@ -122,6 +124,14 @@ def nesting(text: str) -> tuple[int, bool]:
     return opened - structure.count("}") - structure.count("]"), len(pieces) % 2 == 0
 
 
+def parsed_size(text: str) -> int:
+    """About how many bytes of memory the value of this JSON text takes."""
+    size = len(text) if text.isascii() and "\\u" not in text else 4 * len(text)
+    for structure in _outside_strings(text):
+        size += sum([structure.count(mark) * cost for mark, cost in _BYTES_FOR_MARK.items()])
+    return size
+
+
 def _scan(scanner: Callable[[str, int], tuple[Any, int]], text: str, start: int) -> tuple[Any, int]:
     try:
         return scanner(text, start)
@@ -139,17 +149,24 @@ def _without_escaped_quotes(text: str) -> str:
     return text.replace("\\\\", "").replace('\\"', "") if "\\" in text else text
 
 
-def _check_count(text: str) -> None:
+def check_count(text: str) -> None:
     """Count the values before parsing: each follows a comma or an opening bracket."""
     if sum(map(_count_marks, _slices(text))) <= MAX_VALUES:
         return
-    count = in_string = 0
-    for each in _slices(_without_escaped_quotes(text)):  # In slices, a refusal comes early.
-        pieces = each.split('"')
-        count += _count_marks("".join(pieces[in_string::2]))
-        in_string = (in_string + len(pieces) - 1) % 2
+    count = 0
+    for structure in _outside_strings(text):
+        count += _count_marks(structure)
         if count > MAX_VALUES:
             raise TooManyValues(f"more than {MAX_VALUES} JSON values")
+
+
+def _outside_strings(text: str) -> Iterator[str]:
+    """The text without its strings. It comes in slices, so that a refusal can come early."""
+    in_string = 0
+    for each in _slices(_without_escaped_quotes(text)):
+        pieces = each.split('"')
+        yield "".join(pieces[in_string::2])
+        in_string = (in_string + len(pieces) - 1) % 2
 
 
 def _slices(text: str) -> Iterator[str]:

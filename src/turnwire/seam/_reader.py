@@ -85,6 +85,7 @@ class Reader:
         builder = self.builder
         if builder._as_sent:
             builder._as_sent = {}
+        builder.begin_payload(data)
         if data == DONE:  # Failing to parse it would cost more than a short answer's text.
             self._read_text(event, data, _NO_VALUE)
             return None
@@ -112,7 +113,9 @@ class Reader:
         fields = Fields(payload, name, self._deviate, data)
         if not builder.started:
             self.before_start(fields)
-        return handler(self, fields)
+        promise = handler(self, fields)
+        builder.begin_payload("")
+        return promise
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         """Which wire event a message is."""

@@ -1,0 +1,47 @@
+"""An estimate of the memory that one turn holds, to keep it within `Limits.max_turn_size`.
+
+The size of a stream says little about that. Parsed JSON can take thirty times the memory of its
+text, while most of a long stream is parsed and then dropped. So only what is kept is counted.
+"""
+
+from .._model._errors import LimitExceeded, too_many_values
+from .._util._json import TooManyValues, check_count, parsed_size
+
+TEXT_FACTOR = 6
+"""What a byte of text counts as. One emoji makes Python store four bytes for every character of a
+string, and the text is also held as UTF-8 and copied when the parts are joined."""
+LARGE_PAYLOAD = 2**20
+"""A payload of more characters than this must fit before it is even parsed."""
+
+
+class MemoryBudget:
+    """Counts what a turn keeps. Each method raises `LimitExceeded` if that no longer fits."""
+
+    __slots__ = ("_limit", "_unmeasured", "room")
+
+    def __init__(self, limit: int) -> None:
+        self._limit = self.room = limit
+        # Measuring JSON takes a third of the time of parsing it, and few turns keep much. So the
+        # first JSON counts only by its length, which is wrong by a tenth of the limit at most.
+        self._unmeasured = limit // 400
+
+    def spend(self, size: int) -> None:
+        self.check(size)
+        self.room -= size
+
+    def spend_on_json(self, text: str) -> None:
+        self._unmeasured -= len(text)
+        self.spend(len(text) if self._unmeasured >= 0 else parsed_size(text))
+
+    def check_json(self, text: str) -> None:
+        """Refuse JSON that would not fit, before it is parsed."""
+        if (size := parsed_size(text)) > self.room:
+            try:
+                check_count(text)  # If it is past that limit too, a larger budget would not help.
+            except TooManyValues as problem:
+                raise too_many_values(problem) from None
+        self.check(size)
+
+    def check(self, size: int) -> None:
+        if size > self.room:
+            raise LimitExceeded(f"the turn holds more than max_turn_size ({self._limit} bytes)")
