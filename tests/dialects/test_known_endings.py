@@ -150,3 +150,20 @@ def test_the_documented_next_request_answers_the_program_that_made_a_call():
         output | {"call_id": "a", "caller": BY_A_PROGRAM["caller"]},
         output | {"call_id": "b"},
     ]
+
+
+@pytest.mark.parametrize(
+    ("status", "cause", "ending"),
+    [
+        ("incomplete", "paused", ("incomplete", "paused")),
+        ("incomplete", None, ("incomplete", "other")),
+        ("completed", None, ("incomplete", "other")),
+        ("cancelled", "cancelled", ("cancelled", None)),
+    ],
+)
+def test_an_incomplete_event_can_carry_what_the_api_has_no_word_for(status, cause, ending):
+    details = {"reason": "max_messages", "cause": cause}
+    response = {"status": status, "incomplete_details": details}
+    _, turn = run(OpenAIResponses(), CREATED, event("incomplete", response=response))
+    assert (turn.status, turn.incomplete_reason) == ending
+    assert turn.finish_reason == (cause or "max_messages")

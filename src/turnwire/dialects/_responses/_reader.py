@@ -77,7 +77,9 @@ class ResponsesReader(Reader):
         response = payload.object("response", vital=True)
         self.describe(response)
         status = response.as_text("status")
-        if payload.event not in ("response.completed", "response.done"):
+        # The official SDKs know no `response.cancelled`, so `response.incomplete` stands in for it.
+        is_cancelled = payload.event == "response.incomplete" and status == "cancelled"
+        if payload.event not in ("response.completed", "response.done") and not is_cancelled:
             status = payload.event.removeprefix("response.")
         self._end_with(response, status)
 
@@ -220,7 +222,9 @@ class ResponsesReader(Reader):
     def _end_with(self, response: Fields, status: str | None) -> None:
         builder, reason = self.builder, None
         if response.raw.get("incomplete_details") is not None:
-            reason = response.object("incomplete_details").string("reason")
+            details = response.object("incomplete_details")
+            # turnwire's writer puts a reason that the API has no word for in `cause`.
+            reason = details.lenient().string("cause") or details.string("reason")
         if not status:  # It is optional, so the rest of the response has to tell.
             is_failure = response.raw.get("error")
             status = "failed" if is_failure else "incomplete" if reason else "completed"
