@@ -27,91 +27,14 @@ from .._model._events import (
 )
 from .._model._parts import Part, Text, ToolCall
 from .._model._values import Usage
-from .._util._text import encodable
+from ._builder import TurnBuilder, _fingerprint
 from ._draft import Draft, as_started
-from ._lifecycle import Lifecycle
-from ._state import TurnState
 
 _Report = StatusChanged | StepsUpdated | Unknown
 _NoSignOfDifference = Heartbeat | ActionResolved | _Report
 _PartEvent = PartStarted | PartUpdated | PartEnded | Delta | Retracted
 _ToldByTakingOver = _PartEvent | TurnStarted | UsageUpdated | TurnEnded | TurnFailed
 _IDENTITY = ("id", "kind", "type", "from_specialist", "to_specialist")
-
-
-class Reconciler(Lifecycle):
-    """The calls of `TurnBuilder` that take a final payload."""
-
-    __slots__ = ()
-
-    def settle(self, draft: Draft, final: str) -> None:
-        """Make one part agree with the final text or arguments that the server gave for it."""
-        if self.done or not draft._stands:
-            return
-        streamed = draft.text
-        if draft._continuation is not None:
-            rest = final[len(streamed) :] if final.startswith(streamed) else ""
-            self.settle(draft._continuation, rest)
-            final = final.removesuffix(rest)
-        if final == streamed or (final := encodable(final)) == streamed:
-            draft._set_text(final)  # Share the payload's string instead of holding a second copy.
-        elif draft.is_open and final.startswith(streamed):
-            draft._pending_surrogate = ""
-            self.append(draft, final[len(streamed) :])
-        elif draft.kind is Text and not (draft.is_open and draft is self._state.by_kind[Text][-1]):
-            draft._correction = final  # Restarting the part now would move it behind later text.
-        elif draft.is_open:
-            self._correct({draft: final})
-        else:
-            self.deviate(f"a later payload differs from the ended {draft.kind.__name__}")
-
-    def keep_matching_text(self, final: str) -> str:
-        """Retract the text parts from the first that `final` contradicts; return what it adds."""
-        final, texts = encodable(final), self.drafts(Text)
-        length = matching = 0
-        for draft in texts:
-            if not final.startswith(text := draft.text, length):
-                break
-            draft._pending_surrogate, draft._correction = "", None
-            length += len(text)
-            matching += 1
-        if matching < len(texts):
-            self.retract(texts[matching:], "corrected")
-        return final[length:]
-
-    def settle_text(self, final: str) -> None:
-        """Make `turn.text` equal the final answer."""
-        self.write(Text, self.keep_matching_text(final))
-
-    def _apply_corrections(self) -> None:
-        texts = self._state.by_kind.get(Text, ())
-        for draft in texts:
-            if draft._correction is not None:
-                self.settle_text("".join(map(_final_text, texts)))
-                return
-
-    def _report(self, event: _Report) -> None:
-        """Pass on a report, and note it so that a replay does not pass it on again."""
-        key = _fingerprint(event)
-        self._reports[key] = self._reports.get(key, 0) + 1
-        self.events.append(event)
-
-    def _restart(self) -> None:
-        """Void all that the first attempt showed."""
-        if not self._state.drafts:
-            self.deviate("the start event was repeated or came late")
-        self.retract(self.drafts(), "replaced")
-        state = self._state
-        if state.actions is not None:
-            self.events += map(ActionResolved, state.actions.void_all())
-        had_usage, deviations, actions = state.usage is not None, state.deviations, state.actions
-        vars(state).clear()
-        TurnState.__init__(state)
-        state.deviations, state.actions = deviations, actions
-        if had_usage:
-            state.usage = Usage()
-            self.events.append(UsageUpdated(state.usage))
-        self.started, self._is_retry = False, True
 
 
 class _Repetition:
@@ -147,7 +70,7 @@ class Replay:
     tell when that moment has come. What to report then follows from the two sets of parts.
     """
 
-    def __init__(self, shown: Reconciler, new: Reconciler) -> None:
+    def __init__(self, shown: TurnBuilder, new: TurnBuilder) -> None:
         self.shown, self._new = shown, new
         self._drafts = shown._state.drafts
         self._repetitions: dict[int, _Repetition] = {}  # By the new builder's indexes.
@@ -158,7 +81,7 @@ class Replay:
         self._uncompared_size = 0
         new._state.actions = shown._state.actions
 
-    def follow(self) -> Reconciler | None:
+    def follow(self) -> TurnBuilder | None:
         """Move what is new among the new builder's events to the shown one's.
 
         Once the replay is over, return the builder that goes on, which then has those events.
@@ -282,7 +205,7 @@ class Replay:
         agreements = [*map(_continues, self._drafts, self._new._state.drafts), False]
         return agreements.index(False)
 
-    def _take_over(self, rest: list[Event]) -> Reconciler:
+    def _take_over(self, rest: list[Event]) -> TurnBuilder:
         """Tell what it takes to get from the shown turn to the new one, and then `rest`."""
         shown, new = self.shown, self._new
         events, before, state = shown.events, shown._state, new._state
@@ -331,20 +254,6 @@ class Replay:
                 events.append(PartEnded(draft.index, draft.part))
             elif _has_changed(old, draft, shown._unreported or ()):
                 events.append(PartUpdated(draft.index, draft.part))
-
-
-def _final_text(draft: Draft) -> str:
-    return draft.text if draft._correction is None else draft._correction
-
-
-def _fingerprint(event: _Report) -> int:
-    """What tells one report from another, without what a replay may stamp anew."""
-    if isinstance(event, StepsUpdated):
-        return hash(tuple([(s.key, s.label, s.status, len(s.tool_calls)) for s in event.steps]))
-    if isinstance(event, StatusChanged):
-        call = event.tools, event.tool_name, event.call_id, event.arguments
-        return hash((event.code, event.message, call, event.specialist_id, event.outcome))
-    return hash(event.name)
 
 
 def _may_be_same(old: Part, new: Part) -> bool:
