@@ -30,7 +30,7 @@ EXPORTS = {
         Action ToolApproval PlanApproval Elicitation AuthRequired OAuthRequired OtherAction
         TurnError ServerError StreamError TruncatedStream MalformedStream LimitExceeded IdleTimeout
         Aborted Advice ErrorDetails __version__""",
-    "turnwire.sse": "Comment Decoder Message encode",
+    "turnwire.sse": "Comment Decoder Message encode split_http_head",
     "turnwire.dialects": "Anthropic Gemini NiuCore Nodexa OpenAIChat OpenAIResponses",
     "turnwire.seam": """
         DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader Repeat

@@ -2,6 +2,7 @@
 
 from ._decoder import Decoder
 from ._encoder import encode
+from ._http_head import split_http_head
 from ._items import Comment, Message
 
-__all__ = ["Comment", "Decoder", "Message", "encode"]
+__all__ = ["Comment", "Decoder", "Message", "encode", "split_http_head"]
