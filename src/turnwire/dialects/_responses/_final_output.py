@@ -1,111 +1,135 @@
-"""Filling in from the final output what was not streamed, in order, with nothing duplicated."""
+"""Adding what only the final output has, in its order, without repeating what was streamed."""
 
-from collections import deque
 from collections.abc import Callable
-from itertools import chain
+from functools import cached_property
 
 from ... import Refusal, Text
-from ...seam import Fields, FinalText, TurnBuilder, load_json_or
-from . import _output, _reasoning
-from ._items import Item, ItemKey, Items
-from ._output import Contents
+from ...seam import Fields, FinalText, TurnBuilder, load_json_or, match_text
+from ._item import Item, ItemKey
+from ._items import Items
+from ._message import Content, citations_of, contents_of, joined
+from ._reasoning import ReasoningItem, texts_of
+from ._single_part import CALL_TYPES, SinglePartItem
 from ._status import is_in_progress
 
 
 class FinalOutput:
+    """Reads the `output` of an ending, or of a non-streamed answer.
+
+    Messages are compared with what was shown as one text, since Nodexa's deltas name no message.
+    Each other entry is paired with its streamed item. `key_of` and `read_item` are the reader's.
+    """
+
     def __init__(
         self,
         builder: TurnBuilder,
         items: Items,
-        key_of: Callable[[Fields], ItemKey],
+        key_of: Callable[[str, Fields], ItemKey],
         read_item: Callable[[Item, Fields], None],
+        output: list[Fields],
     ) -> None:
-        self._builder, self._items = builder, items
+        self._builder, self._items, self._output = builder, items, output
         self._key_of, self._read_item = key_of, read_item
-        self._requests: set[tuple[str | None, str | None, str]] = set()
-        self._has_all_reasoning = False
+        self._calls: set[tuple[str | None, str | None, str]] = set()
         self._missing_refusal = ""
-        self.listed: set[Item] = set()
-        """The items, other than messages, that the output holds."""
+        self._listed: set[Item] = set()
 
-    def read(self, response: Fields, output: list[Fields], is_whole: bool) -> None:
-        messages = [fields for fields in output if fields.raw.get("type") == "message"]
-        contents = deque(map(_output.contents_of, messages))
-        whole_text = response.content("output_text") or "".join(
-            [_output.joined(texts) for texts, _ in contents]
-        )
-        final = FinalText(self._builder, whole_text)
-        refusal = "".join([_output.joined(refusals) for _, refusals in contents])
-        if refusal and refusal.startswith(streamed := self._builder.turn.refusal):
-            self._missing_refusal = refusal[len(streamed) :]
-        others = [fields for fields in output if fields.raw.get("type") != "message"]
-        pairs = iter(self._pair(others) if others else ())
-        for fields in output:
+    def read(self, output_text: str, *, is_whole: bool) -> set[Item]:
+        """Read each entry, and return the items other than messages that the output lists.
+
+        `output_text` is the response's own field for the whole text, which wins if it is not
+        empty. `is_whole` says that the response ended normally.
+        """
+        messages, others = [], []
+        all_texts: list[Content] = []
+        all_refusals: list[Content] = []
+        for fields in self._output:
             if fields.raw.get("type") == "message":
-                self._read_message(fields, *contents.popleft(), final)
+                texts, refusals = contents_of(fields)
+                messages.append((texts, refusals))
+                all_texts += texts
+                all_refusals += refusals
             else:
-                self._read_other(fields, *next(pairs), is_whole)
-        final.finish()
+                item_type = fields.string("type") or ""
+                others.append((item_type, self._key_of(item_type, fields)))
+        final_text = FinalText(self._builder, output_text or joined(all_texts))
+        if all_refusals:
+            agreeing, rest = match_text([self._builder.turn.refusal], joined(all_refusals))
+            self._missing_refusal = rest if agreeing else ""
+
+        next_message = iter(messages)
+        next_other = zip(others, self._items.pair(others) if others else (), strict=True)
+        for fields in self._output:
+            if fields.raw.get("type") == "message":
+                self._read_message(fields, *next(next_message), final_text)
+            else:
+                (item_type, key), item = next(next_other)
+                self._read_other(fields, item_type, key, item, is_whole)
+        final_text.finish()
+        return self._listed
 
     def _read_message(
-        self, message: Fields, texts: Contents, refusals: Contents, final: FinalText
+        self, message: Fields, texts: list[Content], refusals: list[Content], final_text: FinalText
     ) -> None:
         builder, phase = self._builder, message.string("phase")
         builder.describe(role=message.string("role"))
-        for text, content in texts:
-            if draft := final.place(Text(text, phase=phase)):
-                citations = _output.citations_of(content) or None
+        for text, fields in texts:
+            if draft := final_text.place(Text(text, phase=phase)):
+                citations = citations_of(fields) or None
                 builder.update(
                     draft, quietly=True, citations=citations, phase=phase, raw=message.raw
                 )
-        if self._missing_refusal and refusals:
-            if draft := builder.write(Refusal, self._missing_refusal):
-                builder.update(draft, raw=message.raw)
+        if refusals and (draft := builder.write(Refusal, self._missing_refusal)):
+            builder.update(draft, raw=message.raw)
             self._missing_refusal = ""
 
-    def _pair(self, others: list[Fields]) -> list[tuple[ItemKey, Item | None]]:
-        keys = list(map(self._key_of, others))
-        if not self._items:  # Nothing was streamed.
-            return [(key, None) for key in keys]
-        # Deltas with no id run all the reasoning together, so it too is compared as a whole.
-        reasoning = [fields for fields in others if fields.raw.get("type") == "reasoning"]
-        whole = "".join(chain.from_iterable(map(_reasoning.texts_of, reasoning)))
-        self._has_all_reasoning = self._builder.turn.reasoning.startswith(whole)
-        return list(zip(keys, self._items.pair(keys), strict=True))
-
-    def _read_other(self, fields: Fields, key: ItemKey, item: Item | None, is_whole: bool) -> None:
-        if key.type in _output.CALL_TYPES:
-            name, arguments = fields.string("name"), fields.content(_output.CALL_TYPES[key.type])
-            if item is None and key.call_id and (key.call_id, name, arguments) in self._requests:
+    def _read_other(
+        self, fields: Fields, item_type: str, key: ItemKey, item: Item | None, is_whole: bool
+    ) -> None:
+        if item_type in CALL_TYPES:
+            name, arguments = fields.string("name"), fields.content(CALL_TYPES[item_type])
+            if item is None and key.call_id and (key.call_id, name, arguments) in self._calls:
                 return  # The output lists one call twice.
-            self._requests.add((key.call_id, name, arguments))
-            if item is not None and _is_another_call(item, key, name, arguments):
-                item = None
-            if item is not None and is_in_progress(fields.raw):
-                item.has_final_arguments = False
-        if item is not None and item.done and item.raw == fields.raw:
-            self.listed.add(item)
+            self._calls.add((key.call_id, name, arguments))
+            if isinstance(item, SinglePartItem):
+                if _is_another_call(item, key, name, arguments):
+                    item = None
+                elif is_in_progress(fields.raw):
+                    item.has_final_arguments = False
+        if item is not None and item.is_done and item.raw == fields.raw:
+            self._listed.add(item)
             return
-        is_known_reasoning = key.type == "reasoning" and self._has_all_reasoning
-        if item is None and is_known_reasoning and _reasoning.texts_of(fields):
+        is_shown_reasoning = item_type == "reasoning" and self._shows_all_reasoning
+        if item is None and is_shown_reasoning and texts_of(fields):
             return
-        item = item or self._items.create(key)
-        self.listed.add(item)
-        if not item.done:
-            item.key = key._replace(output_index=item.key.output_index)
-        # In an answer that was cut, only the item's own word shows that it is whole.
-        item.done |= is_whole or fields.raw.get("status") == "completed"
-        if is_known_reasoning:
-            _output.read_item(self._builder, item, fields, with_text=False)
+        item = item or self._items.of_type(item_type).create(key)
+        self._listed.add(item)
+        if not item.is_done:
+            item.key = ItemKey(key.id, key.call_id, item.key.output_index)
+            # In an answer that was cut, only the item's own status shows that it is whole.
+            item.is_done = is_whole or fields.raw.get("status") == "completed"
+        if is_shown_reasoning and isinstance(item, ReasoningItem):
+            item.read(fields, with_text=False)
         else:
             self._read_item(item, fields)
 
+    @cached_property
+    def _shows_all_reasoning(self) -> bool:
+        """Nodexa's deltas run all the reasoning together, so it too is compared as one text."""
+        entries = [fields for fields in self._output if fields.raw.get("type") == "reasoning"]
+        texts = [text for fields in entries for text in texts_of(fields)]
+        agreeing, _ = match_text(texts, self._builder.turn.reasoning)
+        return agreeing == len(texts)
 
-def _is_another_call(item: Item, key: ItemKey, name: str | None, arguments: str) -> bool:
-    """Under a new call id, only the same item id or the same request marks a streamed call."""
+
+def _is_another_call(item: SinglePartItem, key: ItemKey, name: str | None, arguments: str) -> bool:
+    """Whether an entry is not the streamed call that it was paired with.
+
+    vLLM gives a call new ids in the final output, so only its name and arguments can tell.
+    """
     if not item.has_other_call_id(key) or item.has_id(key):
         return False
-    call = item.drafts.get(None)
-    if call is None or call.get("name") != name:
+    if not item.drafts or item.drafts[0].get("name") != name:
         return True
-    return bool(load_json_or(call.text, call.text) != load_json_or(arguments, arguments))
+    streamed = item.drafts[0].text
+    return bool(load_json_or(streamed, streamed) != load_json_or(arguments, arguments))

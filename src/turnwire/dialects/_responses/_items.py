@@ -1,251 +1,253 @@
-"""Which output item an event belongs to.
+"""Finding the output item that an event is about.
 
-Wire indexes are keys, not list positions. Some gateways change ids on every event, skip `added`
-events or count from 1, and parallel items can share an index.
+OpenAI names an item by the same id and index in each of its events. Other servers do not:
+
+- Nodexa's deltas have neither, and it adds no item for reasoning or, usually, for a call.
+- GitHub Copilot gives an item a new id in every event.
+- OpenRouter and vLLM can give an item new ids in the final output.
+- Lemonade has sent no indexes.
+- Gateways that translate from another API skip `added`, repeat it, or miscount their indexes.
+
+So an index is only a label, like an id, and never a position in a list.
 """
 
 from collections import defaultdict, deque
-from operator import attrgetter
-from typing import NamedTuple
+from typing import Generic, TypeVar
 
 from ... import LimitExceeded
-from ...seam import Draft, JSONObject
+from ...seam import TurnBuilder
+from ._item import Item, ItemKey
+from ._message import Message
+from ._reasoning import ReasoningItem
+from ._single_part import SinglePartItem
 
-_MAX_RIVALS = 16  # With more items of one type than this, checking them costs more than it saves.
-
-
-class ItemKey(NamedTuple):
-    """What one event says of its item's identity."""
-
-    type: str
-    id: str | None = None
-    call_id: str | None = None
-    output_index: int | None = None
+_I = TypeVar("_I", bound=Item)
+_MAX_ITEMS_COMPARED = 16  # Comparing a delta with more would cost more than the lane saves.
 
 
-class Item:
-    """One entry of the response's `output`, as streamed so far."""
+class ItemsOfType(Generic[_I]):
+    """The items of one type. Each `for_` method returns the item that one kind of event means."""
 
-    __slots__ = (
-        "announced", "asked", "done", "drafts", "earlier", "has_final_arguments", "is_void", "key",
-        "number", "pieces", "raw", "settled",
-    )  # fmt: skip
+    def __init__(
+        self,
+        builder: TurnBuilder,
+        item_type: str,
+        item_class: type[_I],
+        output: dict[Item, None],
+        has_stable_ids: bool,
+    ) -> None:
+        self._builder, self._type, self._class = builder, item_type, item_class
+        self._output = output  # The items of all types, to which each new one is added.
+        self._has_stable_ids = has_stable_ids
+        self._by_label: dict[str | int | None, _I] = {}  # By id, by call id and by index.
+        self._maybe_open: list[_I] = []  # Those that are done are dropped when they are last.
+        self.in_order: list[_I] = []
+        self.relabelings = 0
+        """How often a known item got a new label, which may change where later events go."""
 
-    def __init__(self, key: ItemKey, number: int, earlier: "Item | None") -> None:
-        self.key = key
-        self.number = number
-        self.earlier = earlier  # The latest item of its type that was open when this one came.
-        self.announced = self.done = self.is_void = False
-        self.has_final_arguments = False
-        self.asked = False  # Whether it has been put to the client as an action.
-        self.settled = 0  # How much of its latest reasoning the server has repeated whole.
-        self.pieces: dict[object, Draft] = {}  # Its reasoning, by the wire's index.
-        self.raw: JSONObject = {}
-        self.drafts: dict[object, Draft] = {}
-        """A message has a part for each piece of content, and reasoning one for each summary.
-        Other items have one, under `None`."""
-
-    def agrees_on_index(self, key: ItemKey) -> bool:
-        own = self.key.output_index
-        return own is None or key.output_index is None or own == key.output_index
-
-    def has_id(self, key: ItemKey) -> bool:
-        return bool(key.id) and key.id == self.key.id
-
-    def is_same_call(self, key: ItemKey) -> bool:
-        """A call id is beyond doubt, unless both the item id and the index speak against it."""
-        has_call_id = bool(key.call_id) and key.call_id == self.key.call_id
-        return has_call_id and (self.agrees_on_index(key) or not self.has_other_id(key))
-
-    def has_other_id(self, key: ItemKey) -> bool:
-        return bool(self.key.id and key.id and self.key.id != key.id)
-
-    def has_other_call_id(self, key: ItemKey) -> bool:
-        return bool(self.key.call_id and key.call_id and self.key.call_id != key.call_id)
-
-
-class _ItemsOfType(dict[str | int | None, Item]):
-    """The items of one type, by id, call id and index."""
-
-    __slots__ = ("in_order", "latest")
-
-    def __init__(self) -> None:
-        self.in_order: list[Item] = []
-        self.latest: Item | None = None
-
-    def add(self, item: Item) -> None:
-        for label in item.key[1:]:
-            if label is not None:
-                self[label] = item
-
-    def latest_open(self) -> Item | None:
-        while self.latest is not None and self.latest.done:
-            self.latest = self.latest.earlier
-        return self.latest
-
-
-class Items(dict[str, _ItemsOfType]):
-    """A response's items, by type. With `stable_ids`, another id always means another item."""
-
-    __slots__ = ("_count", "_max_items", "_stable_ids", "revision")
-
-    def __init__(self, max_items: int, *, stable_ids: bool) -> None:
-        self._max_items = max_items
-        self._stable_ids = stable_ids
-        self._count = self.revision = 0
-        """`revision` counts the changes to what known items are found by."""
-
-    def all(self) -> list[Item]:
-        items = [item for of_type in self.values() for item in of_type.in_order if not item.is_void]
-        return sorted(items, key=attrgetter("number")) if len(self) > 1 else items
-
-    def forget(self, *types: str) -> None:
-        for item_type in types:
-            self.pop(item_type, None)
-
-    def remove(self, item: Item) -> None:
-        """Leave an item out of the output, and free its ids for the one that replaces it."""
-        item.done = item.is_void = True
-        of_type = self[item.key.type]
-        for label in item.key[1:]:
-            if of_type.get(label) is item:
-                del of_type[label]
-
-    def call(self, item_type: str, call_id: str | None) -> Item | None:
-        return self[item_type].get(call_id) if item_type in self else None
-
-    def for_added(self, key: ItemKey) -> Item:
-        """A new item, unless this one was announced before or its deltas came first."""
+    def for_added(self, key: ItemKey) -> _I:
+        """A new item, unless this one was added before or its deltas came first."""
         item = self._find(key)
-        if item is not None and self._is_announced_again(item, key):
-            self._name(item, key)
+        if item is not None and self._is_added_again(item, key):
+            self._learn_labels(item, key)
         else:
             item = self.create(key)
-        item.announced = True
+        item.was_added = True
         return item
 
-    def for_event(self, key: ItemKey, *, is_delta: bool = False) -> Item:
-        """The item that an event continues, which is new if there is none."""
-        item = self._find(key, is_delta)
-        if item is None or (is_delta and item.done and not item.has_id(key)):
-            return self.create(key)
-        return item if item.key == key else self._name(item, key)
-
-    def for_done(self, key: ItemKey) -> Item:
-        """Like `for_event`. But a call with no call id is the one whose arguments just ended."""
+    def for_event(self, key: ItemKey) -> _I:
+        """The item that an event continues, or a new one if there is none."""
         item = self._find(key)
-        if item is None and not key.call_id and key.type in self:
-            last = self[key.type].in_order[-1]
+        return self.create(key) if item is None else self._learn_labels(item, key)
+
+    def for_delta(self, key: ItemKey) -> _I:
+        """Like `for_event`, but only its id can lead a delta to an item that is done."""
+        item = self._find(key) or self._adopt_index(key)
+        if item is None or (item.is_done and not item.has_id(key)):
+            return self.create(key)
+        return self._learn_labels(item, key)
+
+    def for_done(self, key: ItemKey) -> _I:
+        """Like `for_event`, but a call with no call id is the one whose arguments just ended."""
+        item = self._find(key)
+        if item is None and not key.call_id and self.in_order:
+            last = self.in_order[-1]
             if last.key.call_id and not last.has_other_id(key) and last.agrees_on_index(key):
                 item = last
-        return self.create(key) if item is None else self._name(item, key)
+        return self.create(key) if item is None else self._learn_labels(item, key)
 
-    def for_repeat(self, key: ItemKey) -> Item:
-        """Like `for_event`. But this is about text already sent, so a new id makes no new item."""
+    def for_sent_text(self, key: ItemKey) -> _I:
+        """For an event that repeats or annotates text. A new id alone makes no new item then."""
         item = self._find(key)
-        if item is None and not self._stable_ids and key.type in self:
-            item = self[key.type].get(key.output_index)
+        if item is None and not self._has_stable_ids:
+            item = self._by_label.get(key.output_index)
         return item or self.create(key)
 
+    def with_call_id(self, call_id: str) -> _I | None:
+        return self._by_label.get(call_id)
+
     def is_found_under_any_id(self, item: Item, key: ItemKey) -> bool:
-        """Whether no other id in `key` would have led to another item. Copilot's ids all differ."""
-        rivals = self[key.type].in_order
-        if self._stable_ids or key.call_id or len(rivals) > _MAX_RIVALS:
+        """Whether `key` would have led to `item` whatever its id. Copilot's deltas need this."""
+        if self._has_stable_ids or key.call_id or len(self.in_order) > _MAX_ITEMS_COMPARED:
             return False
-        return [each for each in rivals if each.agrees_on_index(key)] == [item]
+        return [each for each in self.in_order if each.agrees_on_index(key)] == [item]
 
-    def create(self, key: ItemKey) -> Item:
-        if key.type not in self:
-            self[key.type] = _ItemsOfType()
-        of_type = self[key.type]
-        if len(of_type.in_order) > self._max_items:  # One with no part escapes the builder's count.
-            raise LimitExceeded(f"more items than max_parts ({self._max_items})")
-        item = of_type.latest = Item(key, self._count, of_type.latest_open())
-        self._count += 1
-        of_type.in_order.append(item)
-        of_type.add(item)
-        return item
-
-    def pair(self, keys: list[ItemKey]) -> list[Item | None]:
-        """The streamed item, if any, for each entry of the final output: by id, then by order."""
-        by_id: dict[tuple[str, str | None], deque[Item]] = defaultdict(deque)
-        items = self.all()
-        for item in items:
-            by_id[item.key.type, item.key.call_id or item.key.id].append(item)
-        pairs: list[Item | None] = []
-        for key in keys:
-            known_id = key.call_id or key.id
-            queue = by_id.get((key.type, known_id)) if known_id else None
-            pairs.append(queue.popleft() if queue else None)
-
-        taken = set(pairs)
-        waiting: dict[str, deque[Item]] = defaultdict(deque)
-        for item in items:
-            if item not in taken:
-                waiting[item.key.type].append(item)
-        for position, key in enumerate(keys):
-            queue = waiting.get(key.type)
-            if queue and pairs[position] is None and self._may_stand_for(queue[0], key):
-                pairs[position] = queue.popleft()
-        return pairs
-
-    def _find(self, key: ItemKey, is_delta: bool = False) -> Item | None:
-        """A known id whose index agrees, then the index, then the id, then the open item."""
-        of_type = self.get(key.type)
-        if of_type is None:
-            return None
-        called = of_type.get(key.call_id)
-        if called and called.is_same_call(key):
-            return called
-        known = of_type.get(key.id) or called
-        if known and known.done and known.has_other_call_id(key):
-            known = None
-        if known and (self._stable_ids or known.agrees_on_index(key)):
-            return known
-        at_index = of_type.get(key.output_index)
-        if at_index and not self._is_another(at_index, key):
-            return at_index
-        if known:
-            return known
-        latest = of_type.latest_open()
-        if latest is None or self._is_another(latest, key):
-            return None
-        if latest.agrees_on_index(key):
-            return latest
-        if is_delta and latest.announced:  # This server announces items, so the delta is not new.
-            of_type[key.output_index] = latest
-            self.revision += 1
-            return latest
-        return None
-
-    def _is_another(self, item: Item, key: ItemKey) -> bool:
-        is_different = item.has_other_id(key) or item.has_other_call_id(key)
-        return is_different and (self._stable_ids or item.done)
-
-    def _may_stand_for(self, item: Item, key: ItemKey) -> bool:
-        # A search that only progress events named may have an id of its own in the output.
-        is_search = key.type == "web_search_call" and not item.announced
-        is_another = self._stable_ids and self._is_another(item, key)
+    def may_be_same(self, item: Item, key: ItemKey) -> bool:
+        """Whether an entry of the final output can be this item, though their ids do not match."""
+        # Nodexa names a search only in its progress events, by an id that need not be the item's.
+        is_search = self._type == "web_search_call" and not item.was_added
+        is_another = self._has_stable_ids and self._is_another(item, key)
         return item.has_id(key) or is_search or not is_another
 
-    def _is_announced_again(self, item: Item, key: ItemKey) -> bool:
-        if key.type == "handover":  # Its ids are made up, so each `added` is a new one.
+    def create(self, key: ItemKey) -> _I:
+        max_parts = self._builder.limits.max_parts
+        if len(self.in_order) > max_parts:  # The builder does not count an item that has no part.
+            raise LimitExceeded(f"more items than max_parts ({max_parts})")
+        item = self._class(self._builder, self._type, key)
+        self._output[item] = None
+        self._maybe_open.append(item)
+        self.in_order.append(item)
+        self._label(item)
+        return item
+
+    def discard(self, item: Item) -> None:
+        """Leave an item out of the output, and free its labels for the one that replaces it."""
+        item.is_done = True
+        self._output.pop(item, None)
+        for label in item.key:
+            if self._by_label.get(label) is item:
+                del self._by_label[label]
+
+    def discard_all(self) -> None:
+        for item in self.in_order:
+            self._output.pop(item, None)
+        self._by_label, self._maybe_open, self.in_order = {}, [], []
+
+    def _find(self, key: ItemKey) -> _I | None:
+        """Try the call id, then an id whose index agrees, the index, the id, and the open item."""
+        if not self.in_order:
+            return None
+        by_label = self._by_label
+        by_call_id = by_label.get(key.call_id)
+        if by_call_id and by_call_id.is_same_call(key):
+            return by_call_id
+        by_id = by_label.get(key.id) or by_call_id
+        if by_id and by_id.is_done and by_id.has_other_call_id(key):
+            by_id = None  # Two calls share one item id.
+        if by_id and (self._has_stable_ids or by_id.agrees_on_index(key)):
+            return by_id
+        by_index = by_label.get(key.output_index)
+        if by_index and not self._is_another(by_index, key):
+            return by_index
+        if by_id:
+            return by_id
+        latest = self._latest_open(key)
+        return latest if latest and latest.agrees_on_index(key) else None
+
+    def _adopt_index(self, key: ItemKey) -> _I | None:
+        """A server that adds its items would have added a new one, so its delta only miscounts."""
+        latest = self._latest_open(key)
+        if latest is None or not latest.was_added:
+            return None
+        self._by_label[key.output_index] = latest
+        self.relabelings += 1
+        return latest
+
+    def _latest_open(self, key: ItemKey) -> _I | None:
+        """The latest item that is not done, unless `key` names another."""
+        items = self._maybe_open
+        while items and items[-1].is_done:
+            items.pop()
+        return items[-1] if items and not self._is_another(items[-1], key) else None
+
+    def _is_another(self, item: Item, key: ItemKey) -> bool:
+        """Where ids can change, a new id means a new item only once the old one is done."""
+        if not (self._has_stable_ids or item.is_done):
+            return False
+        return item.has_other_id(key) or item.has_other_call_id(key)
+
+    def _is_added_again(self, item: Item, key: ItemKey) -> bool:
+        if self._type == "handover":  # Nodexa gives it no id, and the same one can happen twice.
             return False
         if item.is_same_call(key):
             return True
-        if item.has_other_call_id(key) or not (self._stable_ids or item.agrees_on_index(key)):
+        if item.has_other_call_id(key) or not (self._has_stable_ids or item.agrees_on_index(key)):
             return False
-        if item.has_id(key):  # Some gateways give all their messages one id.
-            return not item.done or key.type.endswith("_call")
-        return not (item.announced or item.done or item.has_other_id(key))
+        if item.has_id(key):  # A gateway may give all its messages one id.
+            return not item.is_done or self._type.endswith("_call")
+        return not (item.was_added or item.is_done or item.has_other_id(key))
 
-    def _name(self, item: Item, key: ItemKey) -> Item:
-        """Remember what this event is the first to say of the item's identity."""
+    def _learn_labels(self, item: _I, key: ItemKey) -> _I:
+        """Add what the item lacks of `key`. A later call id wins, since the client answers it."""
         own = item.key
-        index = key.output_index if own.output_index is None else own.output_index
-        named = (own.type, own.id or key.id, key.call_id or own.call_id, index)
-        if named != own:
-            item.key = ItemKey(*named)
-            self[own.type].add(item)
-            self.revision += 1
+        if own != key:
+            index = key.output_index if own.output_index is None else own.output_index
+            labels = own.id or key.id, key.call_id or own.call_id, index
+            if labels != own:
+                item.key = ItemKey(*labels)
+                self._label(item)
+                self.relabelings += 1
         return item
+
+    def _label(self, item: _I) -> None:
+        for label in item.key:
+            if label is not None:
+                self._by_label[label] = item
+
+
+class Items:
+    """A response's items. With `has_stable_ids`, another id always means another item."""
+
+    def __init__(self, builder: TurnBuilder, *, has_stable_ids: bool) -> None:
+        self._builder, self._has_stable_ids = builder, has_stable_ids
+        self.output: dict[Item, None] = {}
+        """The items of all types, in order of arrival."""
+        self.messages = ItemsOfType(builder, "message", Message, self.output, has_stable_ids)
+        self.reasoning = ItemsOfType(
+            builder, "reasoning", ReasoningItem, self.output, has_stable_ids
+        )
+        self._others: dict[str, ItemsOfType[SinglePartItem]] = {}
+
+    def of_type(
+        self, item_type: str
+    ) -> ItemsOfType[Message] | ItemsOfType[ReasoningItem] | ItemsOfType[SinglePartItem]:
+        if item_type == "message":
+            return self.messages
+        return self.reasoning if item_type == "reasoning" else self.others(item_type)
+
+    def others(self, item_type: str) -> ItemsOfType[SinglePartItem]:
+        """The items of a type other than `message` and `reasoning`."""
+        items = self._others.get(item_type)
+        if items is None:
+            items = self._others[item_type] = ItemsOfType(
+                self._builder, item_type, SinglePartItem, self.output, self._has_stable_ids
+            )
+        return items
+
+    def pair(self, entries: list[tuple[str, ItemKey]]) -> list[Item | None]:
+        """The streamed item, if any, for each type and key in the final output.
+
+        They are paired by id where that is possible, and those that are left over in order.
+        """
+        by_id: dict[tuple[str, str | None], deque[Item]] = defaultdict(deque)
+        for item in self.output:
+            by_id[item.type, item.key.call_id or item.key.id].append(item)
+        pairs: list[Item | None] = []
+        for item_type, key in entries:
+            label = key.call_id or key.id
+            candidates = by_id.get((item_type, label)) if label else None
+            pairs.append(candidates.popleft() if candidates else None)
+        if None in pairs:
+            self._pair_in_order(entries, pairs)
+        return pairs
+
+    def _pair_in_order(self, entries: list[tuple[str, ItemKey]], pairs: list[Item | None]) -> None:
+        paired = set(pairs)
+        left_over: dict[str, deque[Item]] = defaultdict(deque)
+        for item in self.output:
+            if item not in paired:
+                left_over[item.type].append(item)
+        for position, (item_type, key) in enumerate(entries):
+            candidates = left_over.get(item_type) if pairs[position] is None else None
+            if candidates and self.of_type(item_type).may_be_same(candidates[0], key):
+                pairs[position] = candidates.popleft()

@@ -1,87 +1,97 @@
 """The wire events that Nodexa and OpenAI Responses share."""
 
-from typing import ClassVar
+from collections.abc import Callable
+from typing import ClassVar, TypeVar
 
-from ... import IncompleteReason, Refusal, Text, ToolCall, TruncatedStream, TurnStatus, Usage
+from ... import IncompleteReason, Text, TruncatedStream, TurnStatus, Usage
 from ...seam import Draft, Fields, JSONObject, Reader, Repeat, TurnBuilder, load_json_or, on
-from . import _output, _reasoning
 from ._final_output import FinalOutput
-from ._items import Item, ItemKey, Items
-from ._status import ending_of, is_abandoned, is_in_progress
+from ._item import Item, ItemKey
+from ._items import Items, ItemsOfType
+from ._message import ContentKind
+from ._reasoning import Section
+from ._single_part import CALL_TYPES, SinglePartItem
+from ._status import Ending, ending_of, is_abandoned, is_in_progress
+
+_I = TypeVar("_I", bound=Item)
+_ANSWER_TYPES = {f"{call}_output": call for call in CALL_TYPES}
+_NORMAL_ENDINGS = (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
 
 
 class ResponsesReader(Reader):
-    __slots__ = ("_opening", "_outputs", "final", "items", "last_reasoning")
+    """The base of both readers. Each adds its own events, and the items that only it has."""
 
     type_field = "type"
-    stable_ids: ClassVar[bool]
+    has_stable_ids: ClassVar[bool]
+    """Whether every server of this dialect keeps an item's id the same from event to event."""
 
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
-        self.items = Items(builder.limits.max_parts, stable_ids=self.stable_ids)
+        self.items = Items(builder, has_stable_ids=self.has_stable_ids)
         self._opening = ""  # As text: it echoes the request, and is five times larger parsed.
-        self._outputs: dict[str | None, JSONObject] = {}  # Of calls, by their call id.
-        self.last_reasoning: Draft | None = None  # The part of the last reasoning delta.
-        self.final: JSONObject | None = None
+        self._answers: dict[str | None, JSONObject] = {}  # The outputs of calls, by their call id.
+        self._final: JSONObject | None = None
 
     @on("response.created")
     def created(self, payload: Fields) -> None:
-        if not self.builder.started:
-            self.note_opening(payload)
-        self.builder.start(id=payload.object("response").identifier("id"))
+        if self.builder.started:
+            self.builder.start(id=payload.object("response").identifier("id"))
+        else:
+            self.read_opening(payload)
+            self.builder.start()
 
     @on("response.output_text.delta")
     def text_delta(self, payload: Fields) -> Draft | Repeat | None:
-        return self.append(payload, "message", Text)
+        return self.append_content(payload, Text)
 
     @on("response.reasoning_summary_text.delta")
     def reasoning_delta(self, payload: Fields) -> Draft | Repeat | None:
-        return self.append(payload, "reasoning", payload.integer("summary_index") or 0)
+        return self.append_reasoning(payload, payload.integer("summary_index") or 0)
 
     @on("response.function_call_arguments.delta")
     def arguments_delta(self, payload: Fields) -> Draft | Repeat | None:
-        return self.append(payload, "function_call")
+        return self.append_arguments(payload, "function_call")
 
     @on("response.output_item.added")
     def item_added(self, payload: Fields) -> None:
         fields = payload.object("item", vital=True)
-        if key := self._key_of_item(payload, fields):
-            item = self.items.for_added(key)
-            if item.done:
-                self.builder.deviate("an item was added after it was done")
-            elif len(item.drafts) > 1:  # Its `done` will bring all these up to date at once.
-                item.raw = fields.raw
-            else:
-                self.read_item(item, fields)
+        if not (item_type := self._type_of(fields, payload)):
+            return
+        key = self.key_of(item_type, fields, payload.integer("output_index"))
+        item = self.items.of_type(item_type).for_added(key)
+        if item.is_done:
+            self.builder.deviate("an item was added after it was done")
+        elif len(item.drafts) > 1:
+            # Updating many parts for each repeat would be quadratic. Its `done` will do it once.
+            item.raw = fields.raw
+        else:
+            self.read_item(item, fields)
 
     @on("response.output_item.done")
     def item_done(self, payload: Fields) -> None:
         fields = payload.object("item", vital=True)
-        if key := self._key_of_item(payload, fields):
-            item = self.items.for_done(key)
-            if item.done and key.type == "message":
-                if key.id or fields.raw == item.raw:
-                    return  # A repeat. If its text differs, the final payload will settle it.
-                item = self.items.create(key)
-            elif item.done and len(item.drafts) > 1:
-                return
-            item.done = True
-            self.read_item(item, fields)
+        if not (item_type := self._type_of(fields, payload)):
+            return
+        key = self.key_of(item_type, fields, payload.integer("output_index"))
+        item = self.items.of_type(item_type).for_done(key)
+        if item.is_done and item_type == "message":
+            if key.id or fields.raw == item.raw:
+                return  # A repeat. If its text differs, the final output will settle it.
+            item = self.items.messages.create(key)
+        elif item.is_done and len(item.drafts) > 1:
+            return
+        item.is_done = True
+        self.read_item(item, fields)
 
     @on("response.mcp_call.in_progress", "response.mcp_call.completed", "response.mcp_call.failed")
     def server_call_progress(self, payload: Fields) -> None:
-        self.progress(payload, self.item(payload, payload.event.split(".")[1]))
+        item_type = payload.event.split(".")[1]
+        self.items.others(item_type).for_event(key_in(payload)).read_progress(payload)
 
     @on("response.completed")
-    def ending(self, payload: Fields) -> None:
+    def completed(self, payload: Fields) -> None:
         response = payload.object("response", vital=True)
-        self.describe(response)
-        status = response.as_text("status")
-        # The official SDKs know no `response.cancelled`, so `response.incomplete` stands in for it.
-        is_cancelled = payload.event == "response.incomplete" and status == "cancelled"
-        if payload.event not in ("response.completed", "response.done") and not is_cancelled:
-            status = payload.event.removeprefix("response.")
-        self._end_with(response, status)
+        self.read_ending(response, response.as_text("status"))
 
     @on("response.error")
     def error(self, payload: Fields) -> None:
@@ -91,64 +101,126 @@ class ResponsesReader(Reader):
         raw = document.raw
         if raw.get("object") != "response" and not ("output" in raw and "status" in raw):
             return
-        self.describe(document)
+        self._describe(document)
         self.builder.start()
         if raw.get("status") in ("queued", "in_progress"):
             self.read_output(document, is_whole=False)
-            self.final = raw
+            self._final = raw
             raise TruncatedStream(f"the answer says that it is still {raw['status']}")
-        self._end_with(document, document.as_text("status"))
+        self.read_ending(document, document.as_text("status"))
 
     def raw(self) -> JSONObject | None:
-        if self.final is not None:
-            return self._with_streamed_items(self.final)
+        if self._final is not None:
+            missing = self._missing_from(self._final)
+            if not missing:
+                return self._final
+            listed = [fields.raw for fields in Fields(self._final).objects("output")]
+            return self._final | {"output": missing + listed}
         if not self.builder.started:
             return None
         turn = self.builder.turn
         known = {"id": turn.id, "object": "response", "status": "in_progress", "model": turn.model}
         opening = Fields(load_json_or(self._opening, {})).object("response").raw
-        return opening | known | {"output": self.streamed_output()}
+        return opening | known | {"output": [item.assemble() for item in self.items.output]}
 
     # For subclasses to extend
 
-    def key_of(self, item: Fields) -> ItemKey:
-        item_type = item.string("type") or ""
-        call_id = item.identifier("call_id") if "call_id" in item.raw else None
-        return ItemKey(item_type, item.identifier("id"), call_id)
+    def key_of(self, item_type: str, item: Fields, output_index: int | None = None) -> ItemKey:
+        """The labels of a whole item."""
+        return ItemKey(item.identifier("id"), item.identifier("call_id"), output_index)
 
     def read_item(self, item: Item, fields: Fields) -> None:
-        item_type, _, call_id, _ = item.key
-        if self._outputs and item_type in _output.CALL_TYPES and call_id in self._outputs:
+        """Read a whole item: as it was added, as it was done, or from the final output."""
+        call_id = item.key.call_id
+        if item.type in _ANSWER_TYPES and call_id:
+            self._answers[call_id] = fields.raw
+            if call := self.items.others(_ANSWER_TYPES[item.type]).with_call_id(call_id):
+                call.read_answer(fields.raw)
+        elif call_id in self._answers and item.type in CALL_TYPES:
+            assert isinstance(item, SinglePartItem)
             item.raw = fields.raw
-            _output.answer(self.builder, item, self._outputs[call_id])
-        elif item_type in _output.OUTPUT_TYPES and call_id:
-            self._outputs[call_id] = fields.raw
-            if call := self.items.call(_output.OUTPUT_TYPES[item_type], call_id):
-                _output.answer(self.builder, call, fields.raw)
-        _output.read_item(self.builder, item, fields)
+            item.read_answer(self._answers[call_id])
+        item.read(fields)
 
-    def read_output(self, response: Fields, is_whole: bool) -> set[Item]:
-        """Read the final output, and return the items that it lists."""
-        # Outputs first, so that a call that has one is never offered to the client.
+    def read_output(self, response: Fields, *, is_whole: bool) -> set[Item]:
+        """Read the final output, and return the items other than messages that it lists."""
         output = response.objects("output", vital=True)
+        # The answers are noted first, so that a call that has one is never offered to the client.
         for fields in output:
             if fields.raw.get("call_id") and str(fields.raw.get("type")).endswith("_call_output"):
-                self._outputs[fields.identifier("call_id") or ""] = fields.raw
-        final = FinalOutput(self.builder, self.items, self.key_of, self.read_item)
-        final.read(response, output, is_whole)
-        return final.listed
+                self._answers[fields.identifier("call_id") or ""] = fields.raw
+        final = FinalOutput(self.builder, self.items, self.key_of, self.read_item, output)
+        return final.read(response.content("output_text"), is_whole=is_whole)
 
-    def end(self, status: TurnStatus | IncompleteReason) -> None:
-        self.builder.end(status)
+    def end_normally(self, ending: Ending) -> None:
+        """End a turn whose response says that it succeeded."""
+        self.builder.end(ending)
 
     # For handlers to call
 
-    def note_opening(self, payload: Fields) -> None:
-        if response := payload.object("response"):
-            self.describe(response)
+    def read_opening(self, payload: Fields) -> None:
+        """Read the response in the first event, and keep it for the `raw` of a broken stream."""
+        response = payload.object("response")
+        if response.raw:
+            self._describe(response)
             self._opening = payload.source
 
-    def describe(self, response: Fields) -> None:
+    def read_ending(self, response: Fields, status: str | None) -> None:
+        """Read the final response, and end the turn as `status` says."""
+        builder, reason = self.builder, _incomplete_reason_in(response)
+        self._describe(response)
+        if not status:  # It is optional, so the rest of the response has to tell.
+            has_error = response.raw.get("error")
+            status = "failed" if has_error else "incomplete" if reason else "completed"
+        ending = ending_of(status, reason)
+        is_whole = ending in _NORMAL_ENDINGS
+        if ending is IncompleteReason.OTHER and status not in ("incomplete", "failed"):
+            reason = reason or status  # So the caller can see which word was not understood.
+        if reason:
+            builder.describe(finish_reason=reason)
+        listed = self.read_output(response, is_whole=is_whole)
+        builder.usage(_usage(response.object("usage")))
+        self._final = response.raw or None
+        if is_whole:
+            self.end_normally(_allowed_by_calls(ending, listed))
+        elif status == "failed":
+            self.on_error(Fields({"error": response.raw.get("error")}, "error"))
+        else:
+            builder.end(ending)
+
+    def append_content(self, payload: Fields, kind: ContentKind) -> Draft | Repeat | None:
+        """Read a delta of a message's text or refusal."""
+        return self.append(
+            payload,
+            self.items.messages,
+            lambda message: message.draft_at(kind, payload.integer("content_index")),
+        )
+
+    def append_reasoning(self, payload: Fields, section: Section) -> Draft | Repeat | None:
+        """Read a delta of a summary, or of the reasoning itself."""
+        return self.append(payload, self.items.reasoning, lambda item: item.draft_for(section))
+
+    def append_arguments(self, payload: Fields, item_type: str) -> Draft | Repeat | None:
+        """Read a delta of a call's arguments."""
+        return self.append(payload, self.items.others(item_type), SinglePartItem.draft)
+
+    def append(
+        self, payload: Fields, items: ItemsOfType[_I], draft_in: Callable[[_I], Draft]
+    ) -> Draft | Repeat | None:
+        """Add a delta to the part that `draft_in` picks in its item, and answer as `Lane` asks."""
+        if not (text := payload.delta("delta")):
+            return None
+        key, relabelings = key_in(payload), items.relabelings
+        item = items.for_delta(key)
+        draft = draft_in(item)
+        self.builder.append(draft, text)
+        if items.relabelings != relabelings:  # This frame did more than append its text.
+            return None
+        if item.key.id != key.id and items.is_found_under_any_id(item, key):
+            return Repeat(draft, ignore=("item_id",))
+        return draft
+
+    def _describe(self, response: Fields) -> None:
         conversation = response.raw.get("conversation")  # An id, or an object that has one.
         if type(conversation) is dict:
             conversation = conversation.get("id")
@@ -160,126 +232,64 @@ class ResponsesReader(Reader):
             metadata=response.raw.get("metadata") or None,
         )
 
-    def key_in(self, payload: Fields, item_type: str) -> ItemKey:
-        """What an event says with `item_id`, `call_id` and `output_index`."""
-        return ItemKey(
-            item_type,
-            payload.identifier("item_id"),
-            payload.identifier("call_id") if "call_id" in payload.raw else None,
-            payload.integer("output_index"),
-        )
-
-    def item(self, payload: Fields, item_type: str) -> Item:
-        return self.items.for_event(self.key_in(payload, item_type))
-
-    def append(
-        self, payload: Fields, item_type: str, piece: object = None
-    ) -> Draft | Repeat | None:
-        """Read a delta. `piece` is a message's kind of part, or which summary of reasoning."""
-        if not (text := payload.delta("delta")):
-            return None
-        builder, items, key = self.builder, self.items, self.key_in(payload, item_type)
-        revision = items.revision
-        item = items.for_event(key, is_delta=True)
-        if piece is Text or piece is Refusal:
-            draft = _output.content_draft(builder, item, piece, payload.integer("content_index"))
-        elif item_type == "reasoning":
-            draft = self.last_reasoning = _reasoning.piece_draft(builder, item, piece)
-        else:
-            draft = _output.draft_of(builder, item)
-        builder.append(draft, text)
-        if items.revision != revision:
-            return None
-        is_id_noise = item.key.id != key.id and items.is_found_under_any_id(item, key)
-        return Repeat(draft, ignore=("item_id",)) if is_id_noise else draft
-
-    def settle_reasoning(self, payload: Fields, piece: object, text: str) -> None:
-        if text:
-            item = self.items.for_repeat(self.key_in(payload, "reasoning"))
-            _reasoning.settle_piece(self.builder, item, piece, text)
-
-    def progress(self, payload: Fields, item: Item) -> None:
-        """A server call's status is the last word of the event's name."""
-        status = payload.event.rpartition(".")[2]
-        is_new = not item.drafts
-        if is_new:  # It was never added, so this is all that is known of it.
-            item.raw = item.raw | {"status": status}
-        draft = _output.draft_of(self.builder, item)
-        is_stale = status == "in_progress" and draft.get("status") in ("completed", "failed")
-        is_news = not is_stale and self.builder.update(
-            draft,
-            status=status,
-            error=_output.error_of(payload),
-            query=payload.string("query"),
-            results_count=payload.integer("results_count"),
-        )
-        if not is_news and not is_new:
-            self.builder.heartbeat()
-
-    def streamed_output(self) -> list[JSONObject]:
-        return [_output.assemble(item) for item in self.items.all()]
-
-    def _end_with(self, response: Fields, status: str | None) -> None:
-        builder, reason = self.builder, None
-        if response.raw.get("incomplete_details") is not None:
-            details = response.object("incomplete_details")
-            # turnwire's writer puts a reason that the API has no word for in `cause`.
-            reason = details.lenient().string("cause") or details.string("reason")
-        if not status:  # It is optional, so the rest of the response has to tell.
-            is_failure = response.raw.get("error")
-            status = "failed" if is_failure else "incomplete" if reason else "completed"
-        ending = ending_of(status, reason)
-        if ending is IncompleteReason.OTHER and status not in ("incomplete", "failed"):
-            reason = reason or status  # The caller can see which word was not understood.
-        if reason:
-            builder.describe(finish_reason=reason)
-        is_whole = ending in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
-        listed = self.read_output(response, is_whole)
-        builder.usage(_usage(response.object("usage")))
-        self.final = response.raw or None
-        if status == "failed":
-            self.on_error(Fields({"error": response.raw.get("error")}, "error"))
-        elif is_whole:
-            self.end(_allowed_by_calls(ending, listed))
-        else:
-            builder.end(ending)
-
-    def _with_streamed_items(self, final: JSONObject) -> JSONObject:
-        """Some servers leave the final output empty, or leave the reasoning out of it."""
-        if final.get("output") and "reasoning" not in self.items:
-            return final
-        output = Fields(final).objects("output")
-        if not output:
-            missing = list(map(_output.assemble_as_final, self.items.all()))
-        elif all(i.raw.get("type") != "reasoning" for i in output):
-            items = [item for item in self.items.all() if item.key.type == "reasoning"]
-            missing = list(map(_output.assemble, items)) if self.builder.turn.reasoning else []
-        else:
-            return final
-        return final | {"output": missing + [i.raw for i in output]} if missing else final
-
-    def _key_of_item(self, payload: Fields, item: Fields) -> ItemKey | None:
-        item_type, item_id, call_id, _ = self.key_of(item)
+    def _type_of(self, item: Fields, payload: Fields) -> str | None:
+        """The type of an event's item. Without one, the event is passed on as `Unknown`."""
+        item_type = item.string("type")
         if not item_type:
             self.builder.deviate(f"{payload.event} has no item type")
             self.builder.unknown(payload.event, payload.raw)
-            return None
-        return ItemKey(item_type, item_id, call_id, payload.integer("output_index"))
+        return item_type
+
+    def _missing_from(self, final: JSONObject) -> list[JSONObject]:
+        """The streamed items that the next request needs, and that the final output lacks.
+
+        ChatGPT's Codex backend leaves that output empty, and Nodexa's need not list the reasoning.
+        """
+        reasoning = self.items.reasoning.in_order
+        if final.get("output") and not reasoning:
+            return []
+        types = [fields.raw.get("type") for fields in Fields(final).objects("output")]
+        if not types:
+            return list(map(_assemble_as_final, self.items.output))
+        if "reasoning" in types or not self.builder.turn.reasoning:
+            return []
+        return [item.assemble() for item in reasoning]
 
 
-def _allowed_by_calls(
-    ending: TurnStatus | IncompleteReason, listed: set[Item]
-) -> TurnStatus | IncompleteReason:
+def key_in(payload: Fields) -> ItemKey:
+    """The labels of an event that does not hold its item, such as a delta."""
+    return ItemKey(
+        payload.identifier("item_id"),
+        payload.identifier("call_id"),
+        payload.integer("output_index"),
+    )
+
+
+def _incomplete_reason_in(response: Fields) -> str | None:
+    if response.raw.get("incomplete_details") is None:
+        return None
+    details = response.object("incomplete_details")
+    # turnwire's writer puts a reason that the API has no word for in `cause`.
+    return details.lenient().string("cause") or details.string("reason")
+
+
+def _allowed_by_calls(ending: Ending, listed: set[Item]) -> Ending:
     """A normal ending, unless the final output says that a call in it is not finished."""
     for item in listed:
-        call = item.drafts.get(None)
-        if call is not None and call.kind is ToolCall:
+        if isinstance(item, SinglePartItem) and item.tool_call:
             if is_abandoned(item.raw):  # This counts even if the call had ended as whole.
                 return IncompleteReason.UNFINISHED
             if is_in_progress(item.raw):
                 # `REQUIRES_ACTION` would vouch for the call. This way it must be whole by itself.
                 ending = TurnStatus.COMPLETED
     return ending
+
+
+def _assemble_as_final(item: Item) -> JSONObject:
+    """Mark a call that was cut. In a finished response, one with no status passes for whole."""
+    call = item.tool_call if isinstance(item, SinglePartItem) else None
+    is_cut = call is not None and not call.get("complete")
+    return item.assemble() | {"status": "incomplete"} if is_cut else item.assemble()
 
 
 def _usage(usage: Fields) -> Usage:

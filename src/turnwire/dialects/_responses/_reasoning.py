@@ -1,86 +1,113 @@
-"""The parts of a reasoning item: one for each summary, so that a reader sees where one stops."""
+"""A `reasoning` item. Each summary is a part of its own, so that a UI sees where one stops."""
+
+from typing import Literal
 
 from ... import Reasoning
-from ...seam import Draft, Fields, TurnBuilder
-from ._items import Item
+from ...seam import Draft, Fields, JSONObject, TurnBuilder, match_text
+from ._item import Item, ItemKey
+from ._status import is_abandoned
+
+Section = int | Literal["text"]
+"""A summary's index, or "text" for the reasoning itself, which DeepSeek and LM Studio send."""
 
 
-def piece_draft(builder: TurnBuilder, item: Item, piece: object) -> Draft:
-    """The part for more text of the summary that the wire calls `piece`."""
-    draft = item.pieces.get(piece)
-    if draft is None or not (draft.is_open or item.done):
-        draft = item.pieces[piece] = _next_draft(builder, item)
-    return draft
+class ReasoningItem(Item):
+    def __init__(self, builder: TurnBuilder, item_type: str, key: ItemKey) -> None:
+        super().__init__(builder, item_type, key)
+        self._by_section: dict[Section, Draft] = {}
+        # How much of the latest part a `.done` event has confirmed. If a server gives all its
+        # summaries one index, the next `.done` is only about the text after that.
+        self._confirmed = 0
 
+    def draft_for(self, section: Section) -> Draft:
+        """The part that takes more text of this section."""
+        draft = self._by_section.get(section)
+        if draft is None or not (draft.is_open or self.is_done):
+            draft = self._by_section[section] = self._next_draft()
+        return draft
 
-def settle_piece(builder: TurnBuilder, item: Item, piece: object, text: str) -> None:
-    """Add what the deltas of one summary left out."""
-    latest = _latest(item)
-    if piece not in item.pieces and latest and latest.text.endswith(text):
-        return  # Its deltas gave no index, or another.
-    draft = item.pieces.get(piece) or piece_draft(builder, item, piece)
-    if draft.is_open:
-        streamed = draft.text[item.settled :]
-        is_repeat = not streamed and draft.text.endswith(text)
-        if text.startswith(streamed) and not is_repeat:
-            builder.append(draft, text[len(streamed) :])
-        item.settled = len(draft.text)
+    def settle_section(self, section: Section, text: str) -> None:
+        """Take the whole text of one section, and add what its deltas left out."""
+        draft = self._by_section.get(section)
+        if draft is None:
+            if self.drafts and self.drafts[-1].text.endswith(text):
+                return  # Its deltas gave no index, or another.
+            draft = self.draft_for(section)
+        if draft.is_open:
+            streamed = draft.text[self._confirmed :]
+            agreeing, missing = match_text([streamed], text)
+            is_repeat = not streamed and draft.text.endswith(text)
+            if agreeing and not is_repeat:
+                self.builder.append(draft, missing)
+            self._confirmed = len(draft.text)
 
+    def read(self, fields: Fields, *, with_text: bool = True) -> None:
+        """Without `with_text`, take only the signature and the status."""
+        builder = self.builder
+        self.raw = fields.raw
+        if not self.drafts:
+            self._next_draft()
+        if with_text:
+            self._settle(fields)
+        signature = fields.string("encrypted_content")
+        for draft in self.drafts:
+            builder.update(draft, quietly=self.is_done, signature=signature, raw=self.raw)
+        if self.is_done:  # Each part before the last was ended when the next one started.
+            builder.close(self.drafts[-1], complete=not is_abandoned(self.raw))
 
-def read_item(builder: TurnBuilder, item: Item, fields: Fields, *, with_text: bool) -> None:
-    if not item.drafts:
-        _next_draft(builder, item)
-    if with_text:
-        _settle(builder, item, fields)
-    signature = fields.string("encrypted_content")
-    for draft in item.drafts.values():
-        builder.update(draft, quietly=item.done, signature=signature, raw=fields.raw)
+    def streamed_fields(self) -> JSONObject:
+        if not (self.drafts and self.drafts[0].text):
+            return {}
+        return {"summary": [{"type": "summary_text", "text": draft.text} for draft in self.drafts]}
+
+    def _settle(self, fields: Fields) -> None:
+        """Make the parts agree with the whole item. Only the last can still be corrected."""
+        shown = [draft.text for draft in self.drafts]
+        texts = texts_of(fields, "".join(shown))
+        if not texts:
+            return
+        agreeing, rest = match_text(shown, "".join(texts))
+        if agreeing == len(shown) - 1:
+            self.builder.settle(self.drafts[-1], rest)
+        elif agreeing < len(shown):
+            self.builder.deviate("a later payload differs from the ended Reasoning")
+        elif rest:
+            self._add_missing(texts, sum(map(len, shown)))
+
+    def _add_missing(self, texts: list[str], shown: int) -> None:
+        """Add all but the first `shown` characters of these sections, each to its own part."""
+        for text in texts:
+            if shown < len(text):
+                continues = shown > 0 and self.drafts[-1].is_open
+                draft = self.drafts[-1] if continues else self._next_draft()
+                self.builder.append(draft, text[shown:])
+            shown = max(shown - len(text), 0)
+
+    def _next_draft(self) -> Draft:
+        """End the latest part and start another, unless the latest is still empty."""
+        if self.drafts:
+            latest = self.drafts[-1]
+            if latest.is_open and not latest.text:
+                return latest
+            self.builder.close(latest)
+        signature = Fields(self.raw).string("encrypted_content")
+        draft = self.builder.open(Reasoning("", signature, raw=self.raw))
+        self.drafts.append(draft)
+        self._confirmed = 0
+        return draft
 
 
 def texts_of(item: Fields, streamed: str = "") -> list[str]:
-    summary, content = (
-        [text for piece in item.objects(key) if (text := piece.content("text"))]
-        for key in ("summary", "content")
-    )
-    if content and "".join(summary) == "".join(content) and len(streamed) <= len("".join(summary)):
+    """The sections of a whole item, in the order in which `streamed` shows that they came."""
+    summary, content = _texts_in(item, "summary"), _texts_in(item, "content")
+    if not content:
         return summary
-    # An item with both does not say which came first.
-    is_summary_first = not content or "".join(summary + content).startswith(streamed)
+    whole_summary = "".join(summary)
+    if whole_summary == "".join(content) and len(streamed) <= len(whole_summary):
+        return summary  # The item has the same text twice, and it was streamed at most once.
+    is_summary_first = "".join(summary + content).startswith(streamed)
     return summary + content if is_summary_first else content + summary
 
 
-def _settle(builder: TurnBuilder, item: Item, fields: Fields) -> None:
-    drafts = list(item.drafts.values())
-    streamed = "".join([draft.text for draft in drafts])
-    texts = texts_of(fields, streamed)
-    whole = "".join(texts)
-    if not whole.startswith(streamed):
-        kept = "".join([draft.text for draft in drafts[:-1]])
-        if whole and whole.startswith(kept):
-            builder.settle(drafts[-1], whole[len(kept) :])
-        elif whole:
-            builder.deviate("a later payload differs from the ended Reasoning")
-        return
-    position = 0
-    for text in texts:
-        if (known := len(streamed) - position) < len(text):
-            continues = known > 0 and drafts[-1].is_open
-            draft = drafts[-1] if continues else _next_draft(builder, item)
-            builder.append(draft, text[max(known, 0) :])
-        position += len(text)
-
-
-def _latest(item: Item) -> Draft | None:
-    return next(reversed(item.drafts.values()), None)
-
-
-def _next_draft(builder: TurnBuilder, item: Item) -> Draft:
-    latest = _latest(item)
-    if latest is not None:
-        if latest.is_open and not latest.text:  # The part that `added` opened.
-            return latest
-        builder.close(latest)
-    signature = Fields(item.raw).string("encrypted_content")
-    draft = item.drafts[len(item.drafts)] = builder.open(Reasoning("", signature, raw=item.raw))
-    item.settled = 0
-    return draft
+def _texts_in(item: Fields, key: str) -> list[str]:
+    return [text for section in item.objects(key) if (text := section.content("text"))]

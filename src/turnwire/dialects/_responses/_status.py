@@ -3,6 +3,9 @@
 from ... import IncompleteReason, TurnStatus
 from ...seam import JSONObject
 
+Ending = TurnStatus | IncompleteReason
+"""What `TurnBuilder.end` takes."""
+
 _ENDINGS = {
     "completed": TurnStatus.COMPLETED,
     "requires_action": TurnStatus.REQUIRES_ACTION,
@@ -21,7 +24,7 @@ _INCOMPLETE_REASONS = {
 _FINISHED = ("completed", None, "", "requires_action", "interim")
 
 
-def ending_of(status: str, reason: str | None) -> TurnStatus | IncompleteReason:
+def ending_of(status: str, reason: str | None) -> Ending:
     """How a response that did not fail ends. `reason` is that of its `incomplete_details`."""
     ending = _ENDINGS.get(status, IncompleteReason.OTHER)
     if ending is TurnStatus.CANCELLED:

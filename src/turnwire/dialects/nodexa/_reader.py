@@ -7,16 +7,20 @@ These events of the reference are read by `ResponsesReader`, which the two share
 
 from ... import Handover, OAuthRequired, Reasoning, Refusal, StatusChanged, Text, ToolCall
 from ...seam import Draft, Fields, JSONObject, Repeat, TurnBuilder, dump_json, on
-from .._responses import Item, ItemKey, ResponsesReader, draft_of, put
+from .._responses import Item, ItemKey, ReasoningItem, ResponsesReader, SinglePartItem, key_in
+
+# In a `function_call_arguments.done`, these describe the event or the item as it was added.
+_NOT_OF_A_WHOLE_CALL = ("item_id", "output_index", "sequence_number", "status")
 
 
 class NodexaReader(ResponsesReader):
-    stable_ids = True
+    has_stable_ids = True
 
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
         self._oauth_asked: set[object] = set()
         self._interim: set[Item] = set()
+        self._reasoning: Draft | None = None  # The part of the last reasoning delta, until text.
 
     @on("response.status")
     def status(self, payload: Fields) -> None:
@@ -36,45 +40,39 @@ class NodexaReader(ResponsesReader):
         )
         builder.status(event, tools_requested=event.tools if event.code == "tool_calling" else ())
         if event.code == "regenerating":
-            # The model's output is void. Server calls, handovers and actions really happened.
-            void = builder.drafts(Text, Reasoning, Refusal, ToolCall)
-            for item in self._interim:
-                void += item.drafts.values()
-                self.items.remove(item)
-            self._interim.clear()
-            builder.retract(sorted(void, key=lambda draft: draft.index), "regenerating")
-            self.items.forget("message", "reasoning", "function_call", "custom_tool_call")
+            self._discard_for_regenerating()
         elif event.code == "iteration_limit":
             builder.describe(finish_reason=event.code)
 
     def text_delta(self, payload: Fields) -> Draft | Repeat | None:
-        if self.last_reasoning and payload.delta("delta"):  # Nothing else marks its end.
-            self.builder.close(self.last_reasoning)
-            self.last_reasoning = None
-        return self.append(payload, "message", Text)
+        if self._reasoning and payload.delta("delta"):  # Nothing else marks the reasoning's end.
+            self.builder.close(self._reasoning)
+            self._reasoning = None
+        return self.append_content(payload, Text)
 
     def reasoning_delta(self, payload: Fields) -> Draft | Repeat | None:
-        before = self.last_reasoning
-        promise = self.append(payload, "reasoning", 0)
-        return promise if before is self.last_reasoning else None
+        before = self._reasoning
+        repeatable = self.append(payload, self.items.reasoning, self._note_reasoning)
+        # The lane would not note a change of part, so it may repeat only a frame that made none.
+        return repeatable if self._reasoning is before else None
 
     @on("response.function_call_arguments.done")
     def arguments_done(self, payload: Fields) -> None:
         """This names the call and ends it, so it stands in for an item that may never come."""
-        item = self.item(payload, "function_call")
-        if item.done:
+        item = self.items.others("function_call").for_event(key_in(payload))
+        if item.is_done:
             if arguments := payload.content("arguments"):
-                self.builder.settle(draft_of(self.builder, item), arguments)
+                self.builder.settle(item.draft(), arguments)
             return
         if item.key.call_id is None:
             self.builder.deviate("a function call has no call_id to answer with")
-        item.done = True
+        item.is_done = True
         whole = item.raw | payload.raw | {"type": "function_call"}
-        for key in ("item_id", "output_index", "sequence_number", "status"):
-            whole.pop(key, None)  # These describe the event, or the item as it was added.
+        for key in _NOT_OF_A_WHOLE_CALL:
+            whole.pop(key, None)
         if item.drafts and payload.raw.get("arguments") == "":
             # Deltas carry no call id, so those of a parallel call may have landed on this one.
-            self.builder.settle(draft_of(self.builder, item), "")
+            self.builder.settle(item.draft(), "")
         self.read_item(item, Fields(whole, payload.event, self.builder.deviate))
 
     @on(
@@ -85,59 +83,74 @@ class NodexaReader(ResponsesReader):
     def web_search(self, payload: Fields) -> None:
         """A search has no item: its `call_id` stands for one."""
         search_id = payload.identifier("call_id") or payload.identifier("item_id")
-        item = self.items.for_event(ItemKey("web_search_call", search_id))
-        self.progress(payload, item)
-        draft = draft_of(self.builder, item)
-        if not item.done:
+        item = self.items.others("web_search_call").for_event(ItemKey(search_id))
+        item.read_progress(payload)
+        draft = item.draft()
+        if not item.is_done:
             state = {"type": "web_search_call", "status": draft.get("status")}
             self.builder.keep(draft, payload.raw | state)
             item.raw = draft.get("raw")
         if payload.event.endswith(".completed"):
-            item.done = True
+            item.is_done = True
             self.builder.close(draft)
 
-    def key_of(self, item: Fields) -> ItemKey:
-        item_key = super().key_of(item)
-        if item_key.type == "web_search_call":
-            return ItemKey(item_key.type, item_key.call_id or item_key.id)
-        if item_key.type == "handover":  # It has no ids, so what it says has to serve.
-            ends = item.string("from_specialist"), item.string("to_specialist")
+    def key_of(self, item_type: str, item: Fields, output_index: int | None = None) -> ItemKey:
+        key = super().key_of(item_type, item, output_index)
+        if item_type == "web_search_call":
+            return ItemKey(key.call_id or key.id, None, output_index)
+        if item_type == "handover":
+            # It has no ids. Its specialists serve as one, and with its reason as a stricter one.
+            specialists = item.string("from_specialist"), item.string("to_specialist")
             reason = item.string("reason")
-            if any(ends):
-                return ItemKey(
-                    item_key.type, dump_json(ends), reason and dump_json([*ends, reason])
-                )
-        return item_key
+            if any(specialists):
+                with_reason = reason and dump_json([*specialists, reason])
+                return ItemKey(dump_json(specialists), with_reason, output_index)
+        return key
 
     def read_item(self, item: Item, fields: Fields) -> None:
         if is_interim(fields.raw):
             self._interim.add(item)
         else:
             self._interim.discard(item)
-        if item.key.type == "handover":
+        if item.type == "handover" and isinstance(item, SinglePartItem):
             self._read_handover(item, fields)
-        elif item.key.type == "oauth_required":
+        elif item.type == "oauth_required":
             item.raw = fields.raw
             self._require_oauth(fields)
         else:
             super().read_item(item, fields)
 
-    def read_output(self, response: Fields, is_whole: bool) -> set[Item]:
-        listed = super().read_output(response, is_whole)
+    def read_output(self, response: Fields, *, is_whole: bool) -> set[Item]:
+        listed = super().read_output(response, is_whole=is_whole)
         raw = response.raw
         if self.builder.drafts(ToolCall) and raw.get("status") == "completed" and raw.get("output"):
             # A call for the client would be in the output, with `requires_action`.
-            calls = [item.drafts.get(None) for item in self.items.all() if item not in listed]
-            void = [call for call in calls if call and call.kind is ToolCall]
-            self.builder.retract(void, "corrected")
+            unlisted = [item for item in self.items.output if item not in listed]
+            calls = [draft for item in unlisted for draft in item.drafts if draft.kind is ToolCall]
+            self.builder.retract(calls, "corrected")
         return listed
 
-    def _read_handover(self, item: Item, fields: Fields) -> None:
+    def _note_reasoning(self, item: ReasoningItem) -> Draft:
+        self._reasoning = item.draft_for(0)
+        return self._reasoning
+
+    def _discard_for_regenerating(self) -> None:
+        """The model's output is void. Server calls, handovers and actions really happened."""
+        void = self.builder.drafts(Text, Reasoning, Refusal, ToolCall)
+        for item in self._interim:
+            void += item.drafts
+            self.items.of_type(item.type).discard(item)
+        self._interim.clear()
+        self.builder.retract(sorted(void, key=lambda draft: draft.index), "regenerating")
+        for item_type in ("message", "reasoning", "function_call", "custom_tool_call"):
+            self.items.of_type(item_type).discard_all()
+
+    def _read_handover(self, item: SinglePartItem, fields: Fields) -> None:
         item.raw = fields.raw
         names = ("from_specialist", "to_specialist", "reason")
-        handover = {name: fields.string(name) for name in names} | {"raw": fields.raw}
-        draft = put(self.builder, item, Handover, handover)
-        if item.done:
+        values = {name: fields.string(name) for name in names} | {"raw": fields.raw}
+        draft = item.put(Handover, values)
+        if item.is_done:
             self.builder.close(draft)
 
     def _require_oauth(self, item: Fields) -> None:
@@ -160,6 +173,6 @@ class NodexaReader(ResponsesReader):
 
 
 def is_interim(item: JSONObject) -> bool:
-    """The reference does not say how such an item is marked."""
+    """Whether `regenerating` voids an item. The reference does not say how one is marked."""
     labels = item.get("type"), item.get("status"), item.get("phase")
     return item.get("interim") is True or "interim" in labels

@@ -4,18 +4,22 @@ Audio, partial images, shell and patch deltas and compaction progress pass on as
 results come whole in the items.
 """
 
-from ... import IncompleteReason, OtherAction, Refusal, Text, ToolApproval, ToolUse, TurnStatus
+from ... import IncompleteReason, OtherAction, Refusal, Text, ToolApproval, ToolUse
 from ...seam import Draft, Fields, JSONObject, Repeat, TurnBuilder, load_json_or, on
 from .._responses import (
+    ContentKind,
+    Ending,
     Item,
     ResponsesReader,
+    Section,
+    SinglePartItem,
     citations_of,
-    content_draft,
-    draft_of,
     is_abandoned,
     is_finished,
+    key_in,
 )
 
+# These are the client's to run, unless they say otherwise or the response has their output.
 _CLIENT_CALLS = (
     "apply_patch_call",
     "computer_call",
@@ -23,8 +27,7 @@ _CLIENT_CALLS = (
     "shell_call",
     "video_read_call",
 )
-_NOT_RESUMED = ("response.created", "response.error", "error", "keepalive")
-_FULL_TEXT = "text"  # Stands for a summary index, where an item has its reasoning in full.
+_NO_SIGN_OF_RESUMING = ("response.created", "response.error", "error", "keepalive")
 ARGUMENT_STEMS = {  # The stem of an event's name: its item's type, and the key of its `.done`.
     "response.function_call_arguments": ("function_call", "arguments"),
     "response.custom_tool_call_input": ("custom_tool_call", "input"),
@@ -41,25 +44,24 @@ PROGRESS_EVENTS = {
 
 
 class OpenAIResponsesReader(ResponsesReader):
-    __slots__ = ("_is_resumed",)
-
-    stable_ids = False
+    has_stable_ids = False  # GitHub Copilot changes them in every event.
 
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
-        self._is_resumed = False
+        self._started_without_created = False
+        self._approvals_asked: set[Item] = set()
 
     def before_start(self, payload: Fields) -> None:
         """A stream resumed midway has no `created`, and that is no deviation."""
-        if payload.event not in _NOT_RESUMED:
-            self.note_opening(payload.lenient())
+        if payload.event not in _NO_SIGN_OF_RESUMING:
+            self.read_opening(payload.lenient())
             self.builder.start()
-            self._is_resumed = True
+            self._started_without_created = True
 
     def created(self, payload: Fields) -> None:
-        if self._is_resumed and not self.items:  # It only came after `queued`.
-            self._is_resumed = False
-            self.note_opening(payload)
+        if self._started_without_created and not self.items.output:  # `queued` came first.
+            self._started_without_created = False
+            self.read_opening(payload)
         else:
             super().created(payload)
 
@@ -78,15 +80,15 @@ class OpenAIResponsesReader(ResponsesReader):
             case "refusal":
                 self._settle_content(payload, Refusal, part.content("refusal"))
             case "reasoning_text":
-                self.settle_reasoning(payload, _FULL_TEXT, part.content("text"))
+                self._settle_reasoning(payload, "text", part.content("text"))
             case _:
                 self.builder.unknown(payload.event, payload.raw)
 
     @on("response.output_text.annotation.added")
     def annotation(self, payload: Fields) -> None:
         if annotation := payload.object("annotation"):
-            item = self.items.for_repeat(self.key_in(payload, "message"))
-            draft = content_draft(self.builder, item, Text, payload.integer("content_index"))
+            message = self.items.messages.for_sent_text(key_in(payload))
+            draft = message.draft_at(Text, payload.integer("content_index"))
             self.builder.cite(draft, annotation.raw)
 
     @on("response.output_text.done")
@@ -95,7 +97,7 @@ class OpenAIResponsesReader(ResponsesReader):
 
     @on("response.refusal.delta")
     def refusal_delta(self, payload: Fields) -> Draft | Repeat | None:
-        return self.append(payload, "message", Refusal)
+        return self.append_content(payload, Refusal)
 
     @on("response.refusal.done")
     def refusal_done(self, payload: Fields) -> None:
@@ -103,34 +105,35 @@ class OpenAIResponsesReader(ResponsesReader):
 
     @on("response.reasoning_text.delta")
     def reasoning_text_delta(self, payload: Fields) -> Draft | Repeat | None:
-        return self.append(payload, "reasoning", _FULL_TEXT)
+        return self.append_reasoning(payload, "text")
 
     @on("response.reasoning_text.done")
     def reasoning_text_done(self, payload: Fields) -> None:
-        self.settle_reasoning(payload, _FULL_TEXT, payload.content("text"))
+        self._settle_reasoning(payload, "text", payload.content("text"))
 
     @on("response.reasoning_summary_text.done")
     def summary_done(self, payload: Fields) -> None:
         index = payload.integer("summary_index") or 0
-        self.settle_reasoning(payload, index, payload.content("text"))
+        self._settle_reasoning(payload, index, payload.content("text"))
 
     @on("response.reasoning_summary_part.added", "response.reasoning_summary_part.done")
     def summary_part(self, payload: Fields) -> None:
         index = payload.integer("summary_index") or 0
-        self.settle_reasoning(payload, index, payload.object("part").content("text"))
+        self._settle_reasoning(payload, index, payload.object("part").content("text"))
 
     @on(*(f"{stem}.delta" for stem in ARGUMENT_STEMS))
     def arguments_delta(self, payload: Fields) -> Draft | Repeat | None:
-        return self.append(payload, ARGUMENT_STEMS[payload.event.removesuffix(".delta")][0])
+        item_type, _ = ARGUMENT_STEMS[payload.event.removesuffix(".delta")]
+        return self.append_arguments(payload, item_type)
 
     @on(*(f"{stem}.done" for stem in ARGUMENT_STEMS))
     def arguments_done(self, payload: Fields) -> None:
         item_type, key = ARGUMENT_STEMS[payload.event.removesuffix(".done")]
-        item = self.item(payload, item_type)
-        draft = draft_of(self.builder, item)
+        item = self.items.others(item_type).for_event(key_in(payload))
+        draft = item.draft()
         if item_type == "function_call" and not draft.get("name"):  # It was never added.
             self.builder.update(draft, name=payload.string("name"), id=item.key.call_id)
-        if text := payload.content(key):
+        if text := payload.content(key):  # LM Studio sends the arguments only here, with no deltas.
             self.builder.settle(draft, text)
         item.has_final_arguments = True
 
@@ -138,49 +141,81 @@ class OpenAIResponsesReader(ResponsesReader):
     def hosted_call_progress(self, payload: Fields) -> None:
         self.server_call_progress(payload)
 
-    @on("response.incomplete", "response.failed", "response.cancelled", "response.done")
-    def other_ending(self, payload: Fields) -> None:
-        self.ending(payload)
+    @on("response.done")
+    def done(self, payload: Fields) -> None:
+        """This name says nothing of the outcome, so the response's status does."""
+        self.completed(payload)
+
+    @on("response.incomplete")
+    def incomplete(self, payload: Fields) -> None:
+        response = payload.object("response", vital=True)
+        # The official SDKs know no `response.cancelled`, so this event also stands in for it.
+        is_cancelled = response.raw.get("status") == "cancelled"
+        self.read_ending(response, "cancelled" if is_cancelled else "incomplete")
+
+    @on("response.failed", "response.cancelled")
+    def failed_or_cancelled(self, payload: Fields) -> None:
+        status = payload.event.removeprefix("response.")
+        self.read_ending(payload.object("response", vital=True), status)
 
     @on("keepalive", informational=True)
     def keepalive(self, payload: Fields) -> None:
         self.builder.heartbeat()
 
     def read_item(self, item: Item, fields: Fields) -> None:
-        if item.key.type != "mcp_approval_request":
+        if item.type != "mcp_approval_request":
             super().read_item(item, fields)
             return
         item.raw = fields.raw
-        if item.done and is_finished(item.raw):
+        if item.is_done and is_finished(item.raw):
             self._require_approval(item)
 
-    def end(self, status: TurnStatus | IncompleteReason) -> None:
-        has_calls = not self.items.keys() <= {"message", "reasoning"}
-        if has_calls and status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION):
-            for item in self.items.all():
+    def end_normally(self, ending: Ending) -> None:
+        """Only now can a client's call be told from a hosted one, by its lack of an output."""
+        items = [item for item in self.items.output if isinstance(item, SinglePartItem)]
+        if items and ending is not IncompleteReason.UNFINISHED:
+            for item in items:
                 if item.has_final_arguments:
-                    self.builder.close(draft_of(self.builder, item))
-            if not self._require_client_calls():
-                self.builder.end(IncompleteReason.UNFINISHED)
-        super().end(status)
+                    self.builder.close(item.draft())
+            if not self._require_actions(items):
+                ending = IncompleteReason.UNFINISHED
+        super().end_normally(ending)
 
-    def _settle_content(
-        self, payload: Fields, kind: type[Text | Refusal], text: str
-    ) -> Draft | None:
+    def _settle_content(self, payload: Fields, kind: ContentKind, text: str) -> Draft | None:
         if not text:
             return None
-        item = self.items.for_repeat(self.key_in(payload, "message"))
-        draft = next(reversed(item.drafts.values()), None)
-        # The same text is the same content, even if its deltas gave another content index.
-        if draft is None or draft.kind is not kind or draft.text != text:
-            draft = content_draft(self.builder, item, kind, payload.integer("content_index"))
-        self.builder.settle(draft, text)
-        return draft
+        message = self.items.messages.for_sent_text(key_in(payload))
+        return message.settle_content(kind, payload, text)
+
+    def _settle_reasoning(self, payload: Fields, section: Section, text: str) -> None:
+        if text:
+            self.items.reasoning.for_sent_text(key_in(payload)).settle_section(section, text)
+
+    def _require_actions(self, items: list[SinglePartItem]) -> bool:
+        """Ask for each whole item that waits for the client, and say whether all were whole."""
+        answers = [item.key for item in items if item.type.endswith("_output")]
+        answered = {key.call_id or key.id for key in answers} - {None}
+        are_whole = True
+        for item in items:
+            if item.type == "mcp_approval_request":
+                if _is_whole_approval_request(item):
+                    self._require_approval(item)
+                else:
+                    are_whole = False
+            elif is_for_client(item.type, item.raw) and item.key.call_id not in answered:
+                if item.is_done and is_finished(item.raw):
+                    action_id = item.key.call_id or item.key.id or ""
+                    self.builder.require(
+                        OtherAction(kind=item.type, id=action_id, payload=item.raw, raw=item.raw)
+                    )
+                else:
+                    are_whole = False
+        return are_whole
 
     def _require_approval(self, item: Item) -> None:
-        if item.asked:
+        if item in self._approvals_asked:
             return
-        item.asked = True
+        self._approvals_asked.add(item)
         request = Fields(item.raw)
         arguments = request.as_text("arguments") or "{}"
         tool = ToolUse(
@@ -191,7 +226,7 @@ class OpenAIResponsesReader(ResponsesReader):
         )
         self.builder.require(
             ToolApproval(
-                kind=item.key.type,
+                kind=item.type,
                 id=request.identifier("id") or "",
                 tools=(tool,),
                 payload=item.raw,
@@ -199,39 +234,19 @@ class OpenAIResponsesReader(ResponsesReader):
             )
         )
 
-    def _require_client_calls(self) -> bool:
-        """Only now can these be told from hosted calls, which look the same until their output.
-
-        Says whether all of them are whole.
-        """
-        items = self.items.all()
-        outputs = [item.key for item in items if item.key.type.endswith("_output")]
-        answered = {item_key.call_id or item_key.id for item_key in outputs} - {None}
-        are_whole = True
-        for item in items:
-            item_type, item_id, call_id, _ = item.key
-            if item_type == "mcp_approval_request":
-                arguments = Fields(item.raw).as_text("arguments") or ""
-                is_closed = item.done and is_finished(item.raw)
-                is_whole = is_closed or load_json_or(arguments, None) is not None
-                if is_whole and not is_abandoned(item.raw):
-                    self._require_approval(item)
-                else:
-                    are_whole = False
-            elif is_for_client(item_type, item.raw) and call_id not in answered:
-                if item.done and is_finished(item.raw):
-                    action_id = call_id or item_id or ""
-                    self.builder.require(
-                        OtherAction(kind=item_type, id=action_id, payload=item.raw, raw=item.raw)
-                    )
-                else:
-                    are_whole = False
-        return are_whole
-
 
 def is_for_client(item_type: str, item: JSONObject) -> bool:
+    """Whether an item is a call for the client that is no `ToolCall`, such as a shell command."""
     execution = item.get("execution")
     if item_type in _CLIENT_CALLS:
         return bool(execution != "server")
     is_tool_call = item_type in ("function_call", "custom_tool_call")
     return item_type.endswith("_call") and execution == "client" and not is_tool_call
+
+
+def _is_whole_approval_request(item: Item) -> bool:
+    """As with a call, one that the server never closed counts if its arguments are whole JSON."""
+    if item.is_done and is_finished(item.raw):
+        return True
+    arguments = Fields(item.raw).as_text("arguments") or ""
+    return not is_abandoned(item.raw) and load_json_or(arguments, None) is not None
