@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import turnwire as tw
@@ -258,3 +260,29 @@ def test_zeros_in_a_late_report_erase_no_input():
         tw.Usage(110, 9, 119, 100, 3),
         USAGE | {"output_tokens": 9},
     )
+
+
+def test_compaction_is_extra_usage_and_a_repeated_report_counts_once():
+    compaction = {"type": "compaction", "input_tokens": 100, "output_tokens": 5}
+    iterations = [
+        compaction,
+        {"type": "message", "input_tokens": 7, "output_tokens": 9},
+        compaction | {"cache_read_input_tokens": 5000},
+    ]
+    usage = USAGE | {"output_tokens": 9, "iterations": iterations}
+    streamed = strictly(typed("message_delta", usage=usage), ending(**usage))[1]
+    answer = json.dumps(MESSAGE | {"stop_reason": "end_turn", "usage": usage}).encode()
+    for turn in (streamed, run(Anthropic(), answer)[1]):
+        assert turn.usage == tw.Usage(110, 9, 119, 100, 3)
+        assert turn.extra_usage == tw.Usage(5200, 10, 5210, cached_tokens=5000)
+
+
+@pytest.mark.parametrize("iterations", [None, [], [{"type": "message", "input_tokens": 7}], "?"])
+def test_without_compaction_there_is_no_extra_usage(iterations):
+    assert strictly(ending(iterations=iterations))[1].extra_usage is None
+
+
+def test_a_spend_cap_is_not_retryable_though_it_comes_as_a_rate_limit():
+    details = {"error_code": "enforced_spend_limit_reached"}
+    error = {"type": "rate_limit_error", "message": "Cap", "details": details}
+    assert strictly(typed("error", error=error))[1].error.retryable is False

@@ -12,9 +12,9 @@ from ... import (
     Text,
     ToolCall,
     TurnStatus,
-    Usage,
 )
 from ...seam import Draft, Fields, JSONObject, Reader, TurnBuilder, dump_json, load_json_or, on
+from ._usage import compaction_usage_in, usage_in
 
 _ENDINGS: dict[str | None, TurnStatus | IncompleteReason] = {
     "end_turn": TurnStatus.COMPLETED,
@@ -29,7 +29,6 @@ _ENDINGS: dict[str | None, TurnStatus | IncompleteReason] = {
 }
 _MESSAGE = ("message", None)  # The `type` of a non-streamed answer.
 _CALLS = (ToolCall, ServerToolCall)
-_INPUT_COUNTS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {  # The key of the text, and who takes it.
     "text_delta": ("text", (Text,)),
     "thinking_delta": ("thinking", (Reasoning,)),
@@ -303,22 +302,9 @@ class AnthropicReader(Reader):
             self.builder.append(draft, dump_json(whole) if whole else "")
 
     def _read_usage(self, report: Fields) -> None:
-        known, count = self.builder.turn.usage, report.integer
-        counts = [*map(count, _INPUT_COUNTS)]
-        if known and None in counts and any(counts):
-            # The input is the sum of three counts, and a later report may revise only some.
-            earlier = map(Fields(known.raw).integer, _INPUT_COUNTS)
-            counts = [old if new is None else new for old, new in zip(earlier, counts, strict=True)]
-        input_tokens = None if counts == [None] * 3 else sum(filter(None, counts))
-        output_tokens, total, reasoning = count("output_tokens"), None, None
-        if input_tokens is not None and output_tokens is not None and known is None:
-            total = input_tokens + output_tokens
-        if "output_tokens_details" in report.raw:
-            reasoning = report.object("output_tokens_details").integer("thinking_tokens")
-        _, cached, written = counts
-        self.builder.usage(
-            Usage(input_tokens, output_tokens, total, cached, written, reasoning, report.raw)
-        )
+        self.builder.usage(usage_in(report, self.builder.turn.usage))
+        if "iterations" in report.raw and (compaction := compaction_usage_in(report)):
+            self.builder.extra_usage(compaction)
 
 
 def ending_of(stop_reason: str | None) -> TurnStatus | IncompleteReason:
