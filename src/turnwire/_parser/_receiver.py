@@ -1,6 +1,6 @@
 """The turn's side of a parser: whole messages in, events out."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from .._model._errors import LimitExceeded, MalformedStream, Restarted
 from .._model._events import Event
@@ -117,7 +117,7 @@ class Receiver:
 
     def _shown(self) -> TurnBuilder:
         """The builder whose events the caller gets."""
-        return self.builder if self.replay is None else cast(TurnBuilder, self.replay.shown)
+        return self.builder if self.replay is None else self.replay.shown
 
     def _begin_telling(self) -> None:
         advice = self._dialect.advice_if_interrupted
@@ -168,5 +168,5 @@ class Receiver:
             return self._shown()
         if successor is self.builder:
             self.turn._state, self.turn._make_raw = successor._state, self.reader.raw
-        self.builder, self.replay = cast(TurnBuilder, successor), None
+        self.builder, self.replay = successor, None
         return self.builder
