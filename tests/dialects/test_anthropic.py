@@ -286,3 +286,9 @@ def test_a_spend_cap_is_not_retryable_though_it_comes_as_a_rate_limit():
     details = {"error_code": "enforced_spend_limit_reached"}
     error = {"type": "rate_limit_error", "message": "Cap", "details": details}
     assert strictly(typed("error", error=error))[1].error.retryable is False
+
+
+def test_a_call_that_came_whole_keeps_its_input_when_its_index_is_used_again():
+    whole = start(0, TOOL | {"input": {"n": 1}})
+    _, turn = strictly(whole, start(0, TEXT), stop(0), ending("tool_use"))
+    assert [call.input for call in turn.tool_calls] == [{"n": 1}]
