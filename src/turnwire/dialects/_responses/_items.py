@@ -23,6 +23,7 @@ from ._single_part import SinglePartItem
 
 _I = TypeVar("_I", bound=Item)
 _MAX_ITEMS_COMPARED = 16  # Comparing a delta with more would cost more than the lane saves.
+_TYPES_WITHOUT_ITEMS = 2  # The readers look up the two types of `ToolCall` before any has come.
 
 
 class ItemsOfType(Generic[_I]):
@@ -100,9 +101,7 @@ class ItemsOfType(Generic[_I]):
         return item.has_id(key) or is_search or not is_another
 
     def create(self, key: ItemKey) -> _I:
-        max_parts = self._builder.limits.max_parts
-        if len(self.in_order) > max_parts:  # The builder does not count an item that has no part.
-            raise LimitExceeded(f"more items than max_parts ({max_parts})")
+        _check_count(len(self.in_order), self._builder)
         item = self._class(self._builder, self._type, key)
         self._output[item] = None
         self._maybe_open.append(item)
@@ -149,6 +148,7 @@ class ItemsOfType(Generic[_I]):
         latest = self._latest_open(key)
         if latest is None or not latest.was_added:
             return None
+        self._builder.count_kept()
         self._by_label[key.output_index] = latest
         self.relabelings += 1
         return latest
@@ -190,6 +190,7 @@ class ItemsOfType(Generic[_I]):
         return item
 
     def _label(self, item: _I) -> None:
+        self._builder.count_kept()  # An id can be of any length.
         for label in item.key:
             if label is not None:
                 self._by_label[label] = item
@@ -219,6 +220,7 @@ class Items:
         """The items of a type other than `message` and `reasoning`."""
         items = self._others.get(item_type)
         if items is None:
+            _check_count(len(self._others) - _TYPES_WITHOUT_ITEMS, self._builder)
             items = self._others[item_type] = ItemsOfType(
                 self._builder, item_type, SinglePartItem, self.output, self._has_stable_ids
             )
@@ -251,3 +253,9 @@ class Items:
             candidates = left_over.get(item_type) if pairs[position] is None else None
             if candidates and self.of_type(item_type).may_be_same(candidates[0], key):
                 pairs[position] = candidates.popleft()
+
+
+def _check_count(count: int, builder: TurnBuilder) -> None:
+    """The builder counts only the parts that stand, and an item need not have one."""
+    if count > builder.limits.max_parts:
+        raise LimitExceeded(f"more items than max_parts ({builder.limits.max_parts})")

@@ -57,6 +57,7 @@ class ResponsesReader(Reader):
         fields = payload.object("item", vital=True)
         if not (item_type := self._type_of(fields, payload)):
             return
+        self.builder.count_kept()  # The item is kept even if no part holds it.
         key = self.key_of(item_type, fields, payload.integer("output_index"))
         item = self.items.of_type(item_type).for_added(key)
         if item.is_done:
@@ -72,6 +73,7 @@ class ResponsesReader(Reader):
         fields = payload.object("item", vital=True)
         if not (item_type := self._type_of(fields, payload)):
             return
+        self.builder.count_kept()  # The item is kept even if no part holds it.
         key = self.key_of(item_type, fields, payload.integer("output_index"))
         item = self.items.of_type(item_type).for_done(key)
         if item.is_done and item_type == "message":
@@ -163,12 +165,13 @@ class ResponsesReader(Reader):
         response = payload.object("response")
         if response.raw:
             self._describe(response)
+            self.builder.count_kept()
             self._opening = payload.source
 
     def read_ending(self, response: Fields, status: str | None) -> None:
         """Read the final response, and end the turn as `status` says."""
-        builder, reason = self.builder, _incomplete_reason_in(response)
         self._describe(response)
+        builder, reason = self.builder, _incomplete_reason_in(response)
         if not status:  # It is optional, so the rest of the response has to tell.
             has_error = response.raw.get("error")
             status = "failed" if has_error else "incomplete" if reason else "completed"

@@ -38,7 +38,10 @@ class NodexaReader(ResponsesReader):
             outcome=metadata.string("outcome"),
             error=metadata.as_text("error"),
         )
-        builder.status(event, tools_requested=event.tools if event.code == "tool_calling" else ())
+        requested = event.tools if event.code == "tool_calling" else ()
+        if requested:
+            builder.count_kept()
+        builder.status(event, tools_requested=requested)
         if event.code == "regenerating":
             self._discard_for_regenerating()
         elif event.code == "iteration_limit":
@@ -104,7 +107,8 @@ class NodexaReader(ResponsesReader):
             reason = item.string("reason")
             if any(specialists):
                 with_reason = reason and dump_json([*specialists, reason])
-                return ItemKey(dump_json(specialists), with_reason, output_index)
+                key = ItemKey(dump_json(specialists), with_reason, output_index)
+                self.builder.count_kept(f"{key.id}{with_reason}")
         return key
 
     def read_item(self, item: Item, fields: Fields) -> None:
@@ -166,7 +170,7 @@ class NodexaReader(ResponsesReader):
             payload=item.raw,
             raw=item.raw,
         )
-        key = plugin_id, action.provider_id, frozenset(action.required_scopes)
+        key = plugin_id, action.provider_id, tuple(sorted(set(action.required_scopes)))
         if key not in self._oauth_asked:
             self._oauth_asked.add(key)
             self.builder.require(action)

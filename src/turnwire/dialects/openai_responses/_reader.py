@@ -218,6 +218,7 @@ class OpenAIResponsesReader(ResponsesReader):
         self._approvals_asked.add(item)
         request = Fields(item.raw)
         arguments = request.as_text("arguments") or "{}"
+        self.builder.count_kept(arguments)
         tool = ToolUse(
             id=item.key.id,
             name=request.string("name"),
