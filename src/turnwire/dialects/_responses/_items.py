@@ -6,7 +6,8 @@ OpenAI names an item by the same id and index in each of its events. Other serve
 - GitHub Copilot gives an item a new id in every event.
 - OpenRouter and vLLM can give an item new ids in the final output.
 - Lemonade has sent no indexes.
-- Gateways that translate from another API skip `added`, repeat it, or miscount their indexes.
+- Gateways that translate from another API skip `added`, repeat it, or miscount. OmniRoute has
+  given two items one index, and llm-rosetta one item two.
 
 So an index is only a label, like an id, and never a position in a list.
 """

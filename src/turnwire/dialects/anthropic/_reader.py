@@ -53,7 +53,7 @@ class AnthropicReader(Reader):
         if earlier is not None and self._started_over:
             self._blocks.retract([earlier], "replaced")
         elif earlier is not None and _is_repeat(earlier, block):
-            self.builder.deviate("a content block started twice")  # As llama.cpp has done.
+            self.builder.deviate("a content block started twice")
             return
         self._start_block(index, block)
 

@@ -11,7 +11,18 @@ if TYPE_CHECKING:
 
 
 class NiuCore(Dialect):
-    """The stream of `POST /chats/{chat_id}/messages/stream`."""
+    """NiuCore's stream, from `POST /chats/{chat_id}/messages/stream`. It takes no arguments.
+
+    The server runs the tools itself and reports them in `turn.steps`. When it needs an answer from
+    you, the stream stays open and gives an `ActionRequired`:
+
+        parser = Parser(NiuCore())
+        for event in parser.feed(chunk):
+            if isinstance(event, ActionRequired):
+                print(event.action.kind, event.action.id, event.action.endpoint)
+
+    Repeating a request can have effects, so after a failure do what `turn.error.advice` says.
+    """
 
     idle_timeout = 45.0  # Three missed pings.
     origin = "niucore"

@@ -94,6 +94,7 @@ class NiuCoreReader(Reader):
             self.completed(document)
 
     def server_error(self, payload: Fields) -> ServerError:
+        """Read a `message.error`, or the body of an HTTP error, and add NiuCore's advice."""
         error = super().server_error(payload)
         payload = payload.lenient()
         details = (
@@ -102,28 +103,31 @@ class NiuCoreReader(Reader):
             or payload.object("meta").object("error_details")
         )
         error.details = _details(details) if details else None
-        # A repeat can have effects, so nothing but the server's own word makes it retryable.
-        own_word = (payload.object("error") or payload).flag("retryable")
-        error.retryable = details.flag("retryable") if own_word is None else own_word
+        # Repeating a request can have effects, so it is retryable only if NiuCore says so.
+        retryable = (payload.object("error") or payload).flag("retryable")
+        error.retryable = details.flag("retryable") if retryable is None else retryable
         # A plain HTTP refusal, such as a 401, says nothing about a turn.
-        is_about_a_turn = details or own_word is not None or error.code in _ADVICE_BY_CODE
+        is_about_a_turn = details or retryable is not None or error.code in _ADVICE_BY_CODE
         if is_about_a_turn and error.code and payload.string("message"):
-            error.is_private = False  # The body of `message.error`, which has no name of its own.
+            error.is_private = False  # It has the fields of `message.error`, so NiuCore wrote it.
         if payload.event == "message.error" or is_about_a_turn:
-            error.advice = _advice(error, own_word)
+            error.advice = _advice(error, retryable)
         elif self.builder.started:
             error.advice = Advice.CHECK_STATUS  # A proxy failed, and the turn may be running.
         return error
 
     def on_http_error(self, error: ServerError) -> None:
+        """A 5xx that is not NiuCore's own comes from a proxy, so the turn may be running."""
         if error.advice is None and (error.http_status or 0) >= 500:
             is_own = error.code in ("turn_timeout", "upstream_error")
             error.advice = Advice.INSPECT_MESSAGES if is_own else Advice.CHECK_STATUS
 
     def raw(self) -> JSONObject | None:
+        """The final message or, until that comes, what is known of it in the same form."""
         turn = self.builder.turn
         if self._final is not None or not self.builder.started:
             return self._final
+        # NiuCore's ids are integers, and `turn.id` is a string. 19 digits fit in 64 bits.
         is_numeric = turn.id is not None and turn.id.isdecimal() and len(turn.id) < 20
         return {
             "id": int(turn.id) if turn.id and is_numeric else turn.id,
@@ -162,7 +166,7 @@ class NiuCoreReader(Reader):
 
 
 def _steps(payload: Fields) -> list[Step]:
-    """The shape of a step can grow, so none is a deviation."""
+    """The reference lets the shape of a step grow, so an unexpected value is no deviation."""
     return [
         Step(
             key=step.string("key"),
@@ -246,6 +250,7 @@ def _details(details: Fields) -> ErrorDetails:
 
 
 def _advice(error: ServerError, own_retryable: bool | None) -> Advice:
+    """`own_retryable` is the error's own flag, which outranks what its details say."""
     if error.code in _ADVICE_BY_CODE:
         return _ADVICE_BY_CODE[error.code]
     if error.details and error.details.retry_action == "check_status" and not own_retryable:

@@ -10,7 +10,17 @@ if TYPE_CHECKING:
 
 
 class Nodexa(Dialect):
-    """The stream of Nodexa's responses API, with `stream: true`."""
+    """The stream of Nodexa's responses API, with `stream: true`. It takes no arguments.
+
+    The tools that Nodexa ran are in `turn.server_calls`. What is left for you to do is in
+    `turn.tool_calls` and, if the user has to sign in somewhere, in `turn.pending_actions`:
+
+        turn = parse(body, Nodexa())
+        for call in turn.tool_calls:
+            print(call.id, call.name, call.input)
+
+    Nodexa can start an answer again on another model. A `Retracted` then voids what was shown.
+    """
 
     idle_timeout = 45.0  # Three missed heartbeats.
     origin = "nodexa"

@@ -28,7 +28,9 @@ _CLIENT_CALLS = (
     "video_read_call",
 )
 _NO_SIGN_OF_RESUMING = ("response.created", "response.error", "error", "keepalive")
-ARGUMENT_STEMS = {  # The stem of an event's name: its item's type, and the key of its `.done`.
+# The events that stream arguments, without their `.delta` or `.done`. For each: the type of its
+# item, and the key under which `.done` has the whole arguments.
+ARGUMENT_STEMS = {
     "response.function_call_arguments": ("function_call", "arguments"),
     "response.custom_tool_call_input": ("custom_tool_call", "input"),
     "response.mcp_call_arguments": ("mcp_call", "arguments"),
