@@ -18,7 +18,7 @@ _ENDINGS = {
     Nodexa: _NORMAL,
     OpenAIResponses: (*_NORMAL, "cancelled", "incomplete"),
     OpenAIChat: (*_NORMAL, *_COMMON_REASONS),
-    Anthropic: (*_NORMAL, *_COMMON_REASONS, "other"),
+    Anthropic: (*_NORMAL, *_COMMON_REASONS),
     Gemini: (*_NORMAL, "incomplete"),
 }
 _COUNTS = ("input", "output", "total", "cached", "cache_write", "reasoning")
@@ -96,31 +96,43 @@ def check_written(
     has_wrong_types = any("' is not " in deviation for deviation in turn.deviations)
     _, back = testing.read(dialect, wire, strict=not has_wrong_types)
     if writer.error is not None:
-        assert _has_cause_to_refuse(events, turn, dialect), writer.error
+        is_all_omitted = writer.omitted and not turn.text.strip() and not turn.refusal
+        assert is_all_omitted or _has_cause_to_refuse(events, turn, dialect), writer.error
         assert (back.status, back.error.message) == ("failed", writer.error.message)
         return wire, writer, back
     assert back.status == ("failed" if turn.error else turn.status), (back.status, back.error)
-    assert back.text == turn.text
+    text_kinds = tw.Text | tw.Refusal if "refusal" in writer.omitted else tw.Text
+    assert back.text == "".join(part.text for part in turn.parts if isinstance(part, text_kinds))
     assert back.reasoning == ("" if isinstance(dialect, NiuCore) else turn.reasoning)
     assert back.refusal == turn.refusal or "refusal" in writer.omitted
-    assert len(back.tool_calls) == len(turn.tool_calls)
-    ids = [call.id for call in turn.tool_calls]
-    for call, wanted in zip(back.tool_calls, turn.tool_calls, strict=True):
-        may_be_made_up = not wanted.id or (
-            isinstance(dialect, OpenAIChat) and ids.count(wanted.id) > 1
-        )
+    _check_calls(back.tool_calls, turn.tool_calls, dialect, writer.omitted)
+    if turn.error is None or "usage" not in writer.omitted:
+        _check_usage(back.usage or tw.Usage(), turn.usage or tw.Usage(), writer.omitted)
+    assert back.incomplete_reason == turn.incomplete_reason or "incomplete_reason" in writer.omitted
+    return wire, writer, back
+
+
+def _check_calls(
+    calls: list[tw.ToolCall], sent: list[tw.ToolCall], dialect: tw.Dialect, omitted: list[str]
+) -> None:
+    ids = [call.id for call in sent]
+    for call, wanted in zip(calls, sent, strict=True):
+        may_be_made_up = not wanted.id or ids.count(wanted.id) > 1
         assert call.id == wanted.id or (call.id and may_be_made_up)
-        if isinstance(dialect, Gemini):  # Its arguments are an object, and no text.
+        # Gemini's arguments are an object, and no text. Others write `{}` for none.
+        if isinstance(dialect, Gemini) or not wanted.arguments.strip():
             assert call.input == wanted.input
             call = replace(call, arguments=wanted.arguments)
         assert call == replace(wanted, id=call.id, namespace=call.namespace)
-        assert call.namespace == wanted.namespace or "namespace" in writer.omitted
-    if turn.error is None or "usage" not in writer.omitted:
-        for name in (f"{count}_tokens" for count in _COUNTS):
-            is_same = getattr(back.usage, name, None) == getattr(turn.usage, name, None)
-            assert is_same or name in writer.omitted, name
-    assert back.incomplete_reason == turn.incomplete_reason or "incomplete_reason" in writer.omitted
-    return wire, writer, back
+        assert call.namespace == wanted.namespace or "namespace" in omitted
+
+
+def _check_usage(usage: tw.Usage, sent: tw.Usage, omitted: list[str]) -> None:
+    """A count that is unknown reads back as 0 where the dialect needs one, and a total as a sum."""
+    for name in (f"{count}_tokens" for count in _COUNTS):
+        filler = (sent.input_tokens or 0) + (sent.output_tokens or 0) if "total" in name else 0
+        allowed = (None, filler) if getattr(sent, name) is None else (getattr(sent, name),)
+        assert getattr(usage, name) in allowed or name in omitted, name
 
 
 def _has_cause_to_refuse(events: list[tw.Event], turn: tw.Turn, dialect: tw.Dialect) -> bool:

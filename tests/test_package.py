@@ -36,8 +36,9 @@ EXPORTS = {
         DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader Repeat
         TurnBuilder dump_json excerpt json_nesting load_json_or match_text on""",
     "turnwire.seam.writing": """
-        CannotExpress DONE_FRAME HOLE OutgoingPart OutgoingTurn WireWriter
-        frame frame_pattern outcome_of present quote typed_frame""",
+        CannotExpress DONE_FRAME HOLE OutgoingPart OutgoingTurn RelayedError WireWriter
+        frame frame_pattern other_fields outcome_of present quote status_for type_for
+        typed_frame""",
     "turnwire.testing": "as_async check_guarantees frame read rechunk stream",
     "turnwire.adapters": "Attempt Body Reconnecting",
     "turnwire.adapters.threads": "EventStream",

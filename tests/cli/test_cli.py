@@ -31,7 +31,8 @@ def test_a_pipe_gets_exactly_the_final_text(name, tmp_path):
     path.write_bytes(testing.stream(DIALECTS[name], "Olá\r\n🚀", usage=tw.Usage(3, 2)))
     status, out, err = command("--dialect", name, "--strict", path, PYTHONIOENCODING="ascii")
     assert (status, out) == (0, "Olá\r\n🚀\n")
-    assert err.startswith("[usage: 3 input, 2 output, 5 total]\n[completed")
+    usage, ending = err.splitlines()
+    assert usage.startswith("[usage: 3 input, 2 output, 5 total") and ending[:10] == "[completed"
 
 
 def test_the_demo_shows_steps_an_approval_and_a_failover():
@@ -110,7 +111,7 @@ def test_response_failed_may_follow_an_error():
     wire = testing.stream(OpenAIResponses(), error=tw.ServerError("No"))
     assert (
         command("--dialect", "openai_responses", "--strict", wire=wire)[2]
-        == "turnwire: ServerError: No\n"
+        == "turnwire: ServerError: No [server_error]\n"
     )
 
 

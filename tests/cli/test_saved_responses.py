@@ -79,7 +79,7 @@ def test_conversion_tells_what_it_omitted(show):
     ("options", "cause"),
     [
         ({"tool_calls": [tw.ToolCall("c1", "f", "{}")]}, "NiuCore cannot express a tool call"),
-        ({"cut": True}, "the stream stopped"),
+        ({"cut": True}, "stream stopped"),
     ],
 )
 def test_a_conversion_that_would_mislead_fails_on_both_sides(show, options, cause):

@@ -28,14 +28,15 @@ def consume(dialect, wire):
 @pytest.mark.parametrize("style", [{}, {"crlf": True, "spaced": True}])
 def test_the_same_text_and_usage(dialect, style):
     wire = testing.stream(dialect, ANSWER, usage=tw.Usage(12, 5, reasoning_tokens=2), **style)
-    assert consume(dialect, wire) == (ANSWER, [], tw.Usage(12, 5, 17, reasoning_tokens=2))
+    cached = 0 if isinstance(dialect, dialects.OpenAIResponses) else None  # Its types need both.
+    assert consume(dialect, wire) == (ANSWER, [], tw.Usage(12, 5, 17, cached, cached, 2))
 
 
 @pytest.mark.parametrize("dialect", WITH_CALLS, ids=repr)
 def test_the_same_calls_and_cached_usage(dialect):
     calls = [tw.ToolCall("a", "f", '{"n": [1234]}'), tw.ToolCall("b", "g")]
-    written = None if isinstance(dialect, dialects.Gemini) else 1
-    usage = tw.Usage(12, 5, 17, cached_tokens=8, cache_write_tokens=written)
+    written = None if isinstance(dialect, dialects.Gemini | dialects.Nodexa) else 1
+    usage = tw.Usage(12, 5, 17, cached_tokens=8, cache_write_tokens=written, reasoning_tokens=2)
     wire = testing.stream(dialect, "Hi", reasoning="Hm", tool_calls=calls, usage=usage)
     assert consume(dialect, wire) == ("Hi", [("a", "f", {"n": [1234]}), ("b", "g", {})], usage)
 

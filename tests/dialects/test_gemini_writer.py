@@ -26,7 +26,7 @@ def test_frames():
     wire, _ = write(
         Gemini(2),
         START,
-        *whole(0, tw.Reasoning, "Hm", "S"),
+        *whole(0, tw.Reasoning, "Hm", "S", origin="gemini"),
         tw.PartStarted(1, tw.Text("H")),
         tw.TextDelta(1, "i"),
         tw.PartEnded(1, tw.Text(complete=True)),

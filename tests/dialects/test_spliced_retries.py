@@ -17,13 +17,15 @@ def test_the_turn_is_the_second_attempts(dialect):
     second = testing.stream(dialect, "Paid", tool_calls=calls, usage=tw.Usage(2, 2), seed=1)
     events, turn = run(dialect, first, second, strict=True)
     assert turn.to_dict(raw=True) == tw.parse(second, dialect).to_dict(raw=True)
-    assert only(events, tw.Retracted) == [tw.Retracted((0, 1)[: 1 + len(calls)], "", "replaced")]
+    shown = 0 if isinstance(dialect, dialects.Gemini) else len(calls)  # Its calls come at the end.
+    assert only(events, tw.Retracted) == [tw.Retracted((0, 1)[: 1 + shown], "", "replaced")]
 
 
 def test_the_first_attempts_usage_and_actions_do_not_outlive_it():
     anthropic, nodexa = dialects.Anthropic(), dialects.Nodexa()
     first = testing.stream(anthropic, "A", usage=tw.Usage(9, 1), cut=True)
-    assert run(anthropic, first, testing.stream(anthropic, "B", seed=1))[1].usage == tw.Usage()
+    second = testing.stream(anthropic, "B", seed=1)
+    assert run(anthropic, first, second)[1].usage == tw.Usage(0, 0, 0)
     first = testing.stream(nodexa, "A", actions=[tw.OAuthRequired(id="p")], cut=True)
     assert run(nodexa, first, testing.stream(nodexa, "B", seed=1))[1].status == "completed"
 

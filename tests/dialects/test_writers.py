@@ -20,6 +20,7 @@ from turnwire import testing
 from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
 USAGE = tw.UsageUpdated(tw.Usage(10, 4, 14, cached_tokens=3))
+FUNCTION = {"name": "f", "arguments": "{}"}
 TEXT_AND_CALL = [START, *whole(0, tw.Text, "Hi"), *whole(1, tw.ToolCall, "c", "f", "{}"), USAGE]
 
 
@@ -52,7 +53,8 @@ def test_niucore_frames():
     )
     use = {"tool_use_id": "u", "name": "send", "server": "mail", "input": {"to": "a"}}
     steps = [{"key": "k", "timestamp": "2026-09-01T00:00:00Z", "tool_calls": [use]}]
-    usage = {"prompt_tokens": 3, "completion_tokens": 1, "total_tokens": 4, "model": "m"}
+    usage = {"prompt_tokens": 3, "completion_tokens": 1, "total_tokens": 4, "reasoning_tokens": 0}
+    usage |= {"provider": "", "model": "m"}
     message = {"id": 7, "chat_id": "chat", "role": "assistant", "content": "Hi", "usage": usage}
     extras = {"steps": steps, "sources": [], "anonymization": None, "metadata": None}
     approval = {"kind": "tool_approval", "action_id": "a", "payload": {"tools": [use]}}
@@ -70,7 +72,8 @@ def test_niucore_frames():
 
 def test_niucore_keeps_its_own():
     extras = {"sources": [{"file_id": 9, "page": 2}], "anonymization": [1], "metadata": {"k": 1}}
-    usage = {"prompt_tokens": 3, "provider": "P", "model": "m"}
+    usage = {"prompt_tokens": 3, "completion_tokens": 1, "total_tokens": 4, "reasoning_tokens": 0}
+    usage |= {"provider": "P", "model": "m"}
     start = frame("message.start", {"chat_id": "c", "message_id": 7, "request_id": "r"})
     back = assert_survives(
         NiuCore(),
@@ -163,7 +166,7 @@ def test_responses_frames():
     assert response["output"] == [payloads[7]["item"], payloads[11]["item"]]
     assert (response["status"], response["usage"]["input_tokens_details"]) == (
         "completed",
-        {"cached_tokens": 3},
+        {"cached_tokens": 3, "cache_write_tokens": 0},
     )
 
 
@@ -214,8 +217,8 @@ def test_chat_frames():
     usage = {"prompt_tokens": 10, "completion_tokens": 4, "total_tokens": 14}
     usage["prompt_tokens_details"] = {"cached_tokens": 3}
     assert [payload for _, payload in frames(wire)] == [
-        *(envelope | {"choices": [choice]} for choice in choices),
-        envelope | {"choices": [], "usage": usage},
+        *(envelope | {"choices": [choice]} for choice in choices[:-1]),
+        envelope | {"choices": choices[-1:], "usage": usage},
         "[DONE]",
     ]
 
@@ -229,7 +232,7 @@ def test_chat_frames():
         ({"content": [{"type": "image_url", "image_url": {"url": "u"}}]}, "stop"),
         ({"audio": {"id": "a", "data": "AAAA"}}, "insufficient_system_resource"),
         ({"executed_tools": [{"index": 0, "type": "search", "output": "x"}]}, "stop"),
-        ({"tool_calls": [{"id": "c", "function": {"name": "f"}, "extra": {"k": 1}}]}, "tool_calls"),
+        ({"tool_calls": [{"id": "c", "function": FUNCTION, "extra": {"k": 1}}]}, "tool_calls"),
     ],
 )
 def test_chat_keeps_its_own(delta, reason):
@@ -244,7 +247,8 @@ def test_chat_keeps_its_own(delta, reason):
 def test_anthropic_frames():
     wire, _ = write(Anthropic(), *TEXT_AND_CALL, END_WITH_CALLS)
     message = {"id": "t1", "model": "m", "type": "message", "role": "assistant", "content": []}
-    message |= {"stop_reason": None, "stop_sequence": None, "usage": {}}
+    message |= {"stop_reason": None, "stop_sequence": None}
+    message["usage"] = {"input_tokens": 0, "output_tokens": 0}
     call = {"type": "tool_use", "id": "c", "name": "f", "input": {}}
     arguments = {"type": "input_json_delta", "partial_json": "{}"}
     usage = {"input_tokens": 7, "cache_read_input_tokens": 3, "output_tokens": 4}
@@ -282,6 +286,7 @@ def test_anthropic_keeps_its_own():
         {"type": "novel", "id": "n"},
         {"type": "tool_use", "id": "c", "name": "f", "input": {"a": 1}, "caller": {"k": 1}},
     ]
+    usage = {"input_tokens": 1, "output_tokens": 2}
     summary = {"type": "compaction_delta", "content": "So far"}
     back = assert_survives(
         Anthropic(),
@@ -289,7 +294,7 @@ def test_anthropic_keeps_its_own():
         typed("content_block_start", index=7, content_block={"type": "compaction"}),
         typed("content_block_delta", index=7, delta=summary),
         typed("content_block_stop", index=7),
-        typed("message_delta", delta={"stop_reason": "novel"}, usage={"output_tokens": 2}),
+        typed("message_delta", delta={"stop_reason": "novel"}, usage=usage),
         typed("message_stop"),
     )
     assert back.raw["content"] == [*blocks, {"type": "compaction", "content": "So far"}]
@@ -301,7 +306,7 @@ def test_anthropic_keeps_its_own():
 )
 def test_an_opaque_item_never_becomes_an_action(dialect, item_type):
     item = whole(0, tw.OpaquePart, item_type, raw={"type": item_type, "id": "i"})
-    turn, writer = read_back(dialect, START, *item, END)
+    turn, writer = read_back(dialect, START, *item, *whole(1, tw.Text, "Hi"), END)
     assert (turn.status, turn.actions, writer.omitted) == ("completed", [], ["opaque_parts"])
 
 
@@ -331,9 +336,9 @@ def test_nodexa_lists_each_item_as_it_last_stood():
 
 
 def test_chat_gives_a_call_a_new_id_rather_than_let_it_merge_with_another():
-    calls = [*whole(0, tw.ToolCall, "c", "f"), *whole(1, tw.ToolCall, "c", "f", "[2]")]
+    calls = [*whole(0, tw.ToolCall, "c", "f", "1"), *whole(1, tw.ToolCall, "c", "f", "[2]")]
     first, second = read_back(OpenAIChat(), START, *calls, END_WITH_CALLS)[0].tool_calls
-    assert (first.id, first.input, second.input) == ("c", {}, [2])
+    assert (first.id, first.input, second.input) == ("c", 1, [2])
     assert second.id.startswith("call_")
 
 
@@ -354,7 +359,7 @@ def test_responses_copes_with_an_item_that_lacks_its_type_or_loses_its_id():
         tw.PartEnded(1, tw.OpaquePart("novel", raw={"type": "novel", "k": 1}, complete=True)),
         END,
     )
-    assert [part.raw for part in turn.parts] == [{"type": "novel", "k": 1}]
+    assert [part.raw for part in turn.parts] == [{"type": "novel", "id": "n", "k": 1}]
     assert writer.omitted == ["opaque_parts"]
 
 

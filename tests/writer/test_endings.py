@@ -23,8 +23,7 @@ def test_responses_keeps_every_reason(reason):
         (OpenAIChat(), "length", "token_limit"),
         (Anthropic(), "max_tokens", "token_limit"),
         (Gemini(), "SAFETY", "content_filter"),
-        (Anthropic(), None, "other"),
-        (Anthropic(), "end_turn", "other"),
+        (Anthropic(), "server_timeout", "other"),
         (Gemini(), "STOP", "other"),
     ],
 )
@@ -64,12 +63,13 @@ def test_nodexa_reports_its_iteration_limit_once():
     ("status", "body", "code", "retryable"),
     [
         (502, b"<html>Bad gateway</html>", "502", True),
-        (429, b'{"error": {"code": "insufficient_quota"}}', "insufficient_quota", False),
+        (429, b'{"error": {"code": "billing", "message": "Pay up"}}', "billing", False),
     ],
 )
 def test_a_relayed_http_error_still_says_whether_to_retry(dialect, status, body, code, retryable):
     events, upstream = testing.read(OpenAIChat(), body, http_status=status)
     before = upstream.to_dict()
     error = read_back(dialect, *events)[0].error
+    code = "upstream_error" if isinstance(dialect, NiuCore) else code  # Its list is closed.
     assert (error.code, error.retryable) == (code, retryable)
     assert upstream.to_dict() == before

@@ -93,7 +93,10 @@ def test_a_call_with_no_id_streams_unless_its_api_will_give_one(dialect):
 def test_two_calls_with_one_id_stay_two(dialect):
     calls = [*whole(0, tw.ToolCall, "c", "f", '{"n":1}'), *whole(1, tw.ToolCall, "c", "f", "{}")]
     turn, _ = read_back(dialect, START, *calls, END_WITH_CALLS)
-    assert [(call.id, call.input) for call in turn.tool_calls] == [("c", {"n": 1}), ("c", {})]
+    first, second = turn.tool_calls
+    assert (first.id, first.input, second.input) == ("c", {"n": 1}, {})
+    # Clients of these two would take a second call with that id for the first.
+    assert (second.id != "c") == isinstance(dialect, OpenAIResponses | Gemini)
 
 
 @dialects_with_calls
@@ -143,8 +146,8 @@ def test_no_text_breaks_out_of_its_frame(dialect, breaker):
     wire = written(breaker)
     assert len(wire.decode().splitlines()) == written("x").count(b"\n")
     _, turn = testing.read(dialect, wire, strict=True)
-    assert (turn.status, turn.id) == ("failed", breaker.replace("\ud83d", "\ufffd"))
-    assert turn.text == turn.id
+    assert (turn.status, turn.text) == ("failed", breaker.replace("\ud83d", "\ufffd"))
+    assert turn.text == (turn.conversation_id if isinstance(dialect, NiuCore) else turn.id)
 
 
 def test_a_number_that_json_lacks_is_written_as_null():
@@ -215,6 +218,7 @@ RENAMING = [tw.PartStarted(0, tw.ToolCall("c", "f", "{")), tw.PartUpdated(0, tw.
         (Nodexa(), [tw.ActionRequired(OAUTH), tw.ActionResolved(OAUTH)]),
         (OpenAIChat(), [tw.TurnEnded(INCOMPLETE, "stop", None, tw.IncompleteReason.UNFINISHED)]),
         (Anthropic(), [tw.TurnEnded(INCOMPLETE, "end_turn", None, tw.IncompleteReason.UNFINISHED)]),
+        (Anthropic(), [tw.TurnEnded(INCOMPLETE, None, None, tw.IncompleteReason.OTHER)]),
         (Anthropic(), [tw.TurnEnded(tw.TurnStatus.CANCELLED)]),
         (Anthropic(), [*whole(0, tw.ToolCall, "c", "f", "ls", freeform=True), END_WITH_CALLS]),
         (Gemini(), [tw.TurnEnded(tw.TurnStatus.CANCELLED)]),
@@ -256,7 +260,7 @@ def test_retractions_cannot_resend_without_bound():
     ("dialect", "omitted"),
     [
         (NiuCore(), "reasoning refusal handovers server_calls phase status cached_tokens"),
-        (Nodexa(), "signature refusal output phase steps"),
+        (Nodexa(), "signature refusal output phase steps total_tokens"),
         (OpenAIResponses(), "signature handovers status steps"),
         (OpenAIChat(), "signature handovers server_calls phase status steps"),
         (Anthropic(), "signature refusal handovers server_calls phase status steps total_tokens"),
@@ -279,7 +283,7 @@ def test_what_has_no_place_is_listed(dialect, omitted):
         tw.Unknown("novel", {}),
         tw.TurnEnded(tw.TurnStatus.COMPLETED, usage=tw.Usage(5, 2, 9, cached_tokens=1)),
     )
-    assert (turn.status, turn.text) == ("completed", "Hi")
+    assert (turn.status, turn.refusal + turn.text) == ("completed", "NoHi")
     everywhere = ["citations", "opaque_parts", "unknown_events"]
     assert sorted(writer.omitted) == sorted(omitted.split() + everywhere)
 
@@ -288,6 +292,7 @@ def test_what_has_no_place_is_listed(dialect, omitted):
 def test_a_heartbeat_reads_back_before_and_after_the_start(dialect):
     wire, _ = write(dialect, tw.Heartbeat(), START, tw.Heartbeat(), END)
     events, _ = testing.read(dialect, wire, strict=True)
+    events = [event for event in events if not isinstance(event, tw.UsageUpdated)]
     assert names(events) == ["Heartbeat", "TurnStarted", "Heartbeat", "TurnEnded"]
 
 
@@ -309,7 +314,8 @@ def test_to_events_tells_what_stands():
         tw.PartStarted(0, tw.Text()),
         tw.TextDelta(0, "b"),
         tw.PartEnded(0, tw.Text("b", complete=True)),
-        END,
+        tw.UsageUpdated(turn.usage),
+        tw.TurnEnded(tw.TurnStatus.COMPLETED, usage=turn.usage),
     ]
     back, writer = read_back(OpenAIChat(), *turn.to_events(), turn=turn)
     assert (back.status, back.text, writer.omitted) == ("completed", "b", ["actions"])

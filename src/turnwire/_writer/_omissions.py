@@ -1,7 +1,6 @@
 """Leaving out what a wire has no place for, and saying so."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from .._model._parts import (
     Handover,
@@ -15,7 +14,9 @@ from .._model._parts import (
 )
 from ..seam.writing import WireWriter
 
-KIND_NAMES: dict[type[Part], str] = {
+_Part = TypeVar("_Part", bound=Part)
+
+_KIND_NAMES: dict[type[Part], str] = {
     Text: "text",
     Reasoning: "reasoning",
     Refusal: "refusal",
@@ -24,34 +25,79 @@ KIND_NAMES: dict[type[Part], str] = {
     Handover: "handovers",
     OpaquePart: "opaque_parts",
 }
-_BLANK_DETAILS: dict[str, Any] = {
-    "citations": (),
-    "signature": None,
-    "phase": None,
-    "namespace": None,
-    "output": None,
+# The fields of each kind that a wire may lack, and the value that each is then given.
+_BLANK_DETAILS: dict[type[Part], dict[str, Any]] = {
+    Text: {"citations": (), "phase": None},
+    Reasoning: {"signature": None},
+    ToolCall: {"namespace": None},
+    ServerToolCall: {"output": None},
 }
-_OWN_DETAILS = ("citations", "signature")
 _TURN_DETAILS = ("sources", "metadata", "anonymization")
 
 
-def without_foreign_raw(part: Part, wire: WireWriter) -> Part:
-    return replace(part, raw={}) if part.raw and not wire.is_own(part) else part
+def fit(part: Part, wire: WireWriter) -> Part | None:
+    """A part that starts, as the wire can take it. `None` if the wire has no place for it."""
+    is_own = _is_own(part, wire)
+    fitted = _with_usable_raw(part, wire, is_own)
+    if wire.accepts(fitted):
+        return _without_details(fitted, part, wire, is_own)
+    wire.turn.omit(_KIND_NAMES[type(part)])
+    if isinstance(part, Refusal) and wire.accepts(text := _as_text(part)):
+        return text  # With no words at all, the client would take it for an empty success.
+    return None
 
 
-def fit(part: Part, wire: WireWriter, *, was_own: bool = False) -> Part:
-    """The part as the wire can take it. Its API stays the same, whatever a later `raw` lacks."""
-    is_foreign = bool(part.raw) and not was_own and not wire.is_own(part)
-    blanks: dict[str, Any] = {"raw": {}} if is_foreign else {}
-    for name, blank in _BLANK_DETAILS.items():
-        has_place = name in wire.details and not (is_foreign and name in _OWN_DETAILS)
-        if not has_place and getattr(part, name, None):
-            wire.turn.omit(name)
-            blanks[name] = blank
-    return replace(part, **blanks) if blanks else part
+def refit(part: Part, before: Part, wire: WireWriter) -> Part:
+    """A later value of the part that the wire has as `before`."""
+    if isinstance(part, Refusal) and isinstance(before, Text):
+        return _as_text(part)
+    # A part of unknown origin is known by its form, and a later `raw` may show less of that.
+    is_own = _is_own(part, wire) or (part.origin is None and bool(before.raw))
+    fitted = _with_usable_raw(part, wire, is_own)
+    if before.raw and not wire.accepts(fitted):
+        # Another API ended it. The wire cannot do without the `raw` that it began with.
+        fitted = _changed(fitted, raw=before.raw)
+    return _without_details(fitted, part, wire, is_own)
 
 
 def omit_turn_details(wire: WireWriter) -> None:
+    """List what only the turn has, and the wire lacks."""
     for name in _TURN_DETAILS:
         if name not in wire.details and getattr(wire.turn.source, name, None):
             wire.turn.omit(name)
+
+
+def _is_own(part: Part, wire: WireWriter) -> bool:
+    return wire.is_own(part) if part.raw else part.origin == wire.turn.origin
+
+
+def _with_usable_raw(part: Part, wire: WireWriter, is_own: bool) -> Part:
+    return part if is_own or not part.raw else _changed(part, raw=wire.translate_raw(part))
+
+
+def _without_details(fitted: Part, source: Part, wire: WireWriter, is_own: bool) -> Part:
+    for name, blank in _BLANK_DETAILS.get(type(source), {}).items():
+        if getattr(source, name) and not _has_place(name, source, wire, is_own):
+            wire.turn.omit(name)
+            fitted = _changed(fitted, **{name: blank})
+    return fitted
+
+
+def _has_place(name: str, part: Part, wire: WireWriter, is_own: bool) -> bool:
+    if name not in wire.details:
+        return False
+    if name == "citations":
+        is_made_by_hand = part.origin is None and not part.raw
+        return is_own or is_made_by_hand or "foreign_citations" in wire.details
+    return is_own or name != "signature"
+
+
+def _as_text(refusal: Refusal) -> Text:
+    return Text(refusal.text, complete=refusal.complete)
+
+
+def _changed(part: _Part, **fields: Any) -> _Part:
+    """Like `dataclasses.replace`, which takes five times as long."""
+    copy = object.__new__(type(part))
+    vars(copy).update(vars(part), **fields)
+    return copy

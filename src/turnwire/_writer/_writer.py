@@ -1,86 +1,111 @@
-"""Checks the order of events, and decides what a dialect's writer gets to write."""
+"""The public `Writer`: checks the order of events, and passes each to the dialect's writer."""
 
-from copy import copy
-from dataclasses import replace
-from typing import Any
+from contextlib import suppress
+from typing import Any, get_args
 
 from .._model._actions import Action
 from .._model._errors import ServerError, TurnError
 from .._model._events import (
     ActionRequired,
     ActionResolved,
-    ArgumentsDelta,
+    AnyDelta,
     Delta,
     Event,
     Heartbeat,
     PartEnded,
     PartStarted,
     PartUpdated,
-    ReasoningDelta,
-    RefusalDelta,
     Retracted,
     StatusChanged,
     StepsUpdated,
-    TextDelta,
     TurnEnded,
     TurnFailed,
     TurnStarted,
     Unknown,
     UsageUpdated,
 )
-from .._model._parts import Part, ToolCall
-from .._model._values import NORMAL_ENDINGS, SERVER_ENDINGS, IncompleteReason, TurnStatus, Usage
-from .._turn._draft import streamed_text
+from .._model._values import TurnStatus, Usage
 from .._turn._turn import Turn
 from .._turn._usage import merge_usage
-from .._util._text import encodable
 from ..seam import Dialect
 from ..seam.writing import CannotExpress, OutgoingTurn
-from ._omissions import KIND_NAMES, fit, omit_turn_details, without_foreign_raw
-from ._schedule import Progress, Schedule
+from ._ending import checked_ending, refuse_if_misleading
+from ._omissions import omit_turn_details
+from ._parts import Parts
+from ._privacy import as_relayed
+from ._raw_losses import losses_in_raw
+from ._schedule import Schedule
 
-# A wire that retracts sends what stands again, which is quadratic if a stream does it on purpose.
-MAX_RESENT_CHARACTERS = 256 * 2**20
-_CHARACTERS_PER_PART = 1000  # What sending a part again counts as, besides its text.
+# The last two keep caches and proxies, such as nginx, from collecting the frames.
+_HEADERS = {
+    "content-type": "text/event-stream; charset=utf-8",
+    "cache-control": "no-cache, no-transform",
+    "x-accel-buffering": "no",
+}
+_EVENTS_PER_KEEP_ALIVE = 16
 
-_DELTAS = frozenset([TextDelta, ReasoningDelta, RefusalDelta, ArgumentsDelta])
+_DELTAS = frozenset(get_args(AnyDelta))
 _BEFORE_START = (TurnStarted, Heartbeat, Unknown, TurnFailed)
+_ENDINGS = (TurnEnded, TurnFailed)
+# A server sends these in place of heartbeats, so each may be the only sign of life for a while.
+_SIGNS_OF_LIFE = (StatusChanged, StepsUpdated, Unknown)
 
 
 class Writer:
-    """Writes one turn: the events of any dialect go in, and this dialect's bytes come out.
+    """Writes one turn: the events of any dialect go in, and the bytes of `dialect` come out.
 
-    `turn` supplies what events do not carry, such as a model that was named late. What the dialect
-    has no place for is listed in `omitted`. If leaving it out would mislead the client, the stream
-    ends with the dialect's error event instead.
+    `turn` supplies what events do not carry, such as a model that was named late. In a relay it
+    is the parser's live turn. Send `headers` first, and then the bytes of each `write`:
+
+        parser = Parser(upstream_dialect)
+        writer = Writer(client_dialect, parser.turn)
+        for chunk in upstream:
+            send(b"".join(map(writer.write, parser.feed(chunk))))
+        send(b"".join(map(writer.write, parser.feed_eof())))
+
+    What the dialect has no place for is listed in `omitted`. If leaving it out would mislead the
+    client, the stream ends with the dialect's error event instead, and `error` says why.
+
+    Raises `TypeError` if `dialect` is not an instance of a dialect that has a writer, or if `turn`
+    is not a `Turn`.
     """
 
     def __init__(self, dialect: Dialect, turn: Turn | None = None) -> None:
         if not isinstance(dialect, Dialect):
             raise TypeError(f"expected an instance of a dialect class, not {dialect!r}")
-        if not isinstance(turn, Turn | None):
+        if turn is not None and not isinstance(turn, Turn):
             raise TypeError(f"turn must be a Turn or None, not {type(turn).__name__}")
-        self._dialect_name = type(dialect).__name__
-        self._turn = OutgoingTurn(turn)
+        self._dialect = dialect
+        self._turn = OutgoingTurn(turn, dialect.origin)
         self._wire = dialect.writer(self._turn)
         self._frames: list[bytes] = []
         self._schedule = Schedule(self._wire, self._frames)
         self._flowing = self._schedule.flowing
-        self._standing: dict[int, Progress] = {}
-        self._last_index = -1
-        self._resent = 0
+        self._parts = Parts(self._wire, self._schedule, self._frames)
         self._asked: set[str] = set()  # The ids of the actions that the client was sent.
-        self._answered: set[str] = set()
-        if turn is not None:
+        self._answered: set[str] = set()  # Those that a stored turn shows as answered.
+        if turn is not None and turn.actions:
             self._answered = {each.id for each in turn.actions}
             self._answered -= {each.id for each in turn.pending_actions}
+        self._silent_events = 0  # How many events in a row have given no bytes.
         self._has_ended = False
         self._error: ServerError | None = None
 
     @property
+    def headers(self) -> dict[str, str]:
+        """The HTTP headers that the streamed response needs: a new dict, with lower-case names."""
+        return {**_HEADERS, **self._wire.headers}
+
+    @property
     def omitted(self) -> list[str]:
-        """Each kind of information that has been left out, such as `reasoning` or `steps`."""
-        return list(self._turn._omitted)
+        """Each kind of information that has been left out, such as `reasoning` or `steps`.
+
+        The list is complete once the turn's ending has been written.
+        """
+        if self._has_ended:  # Searching every `raw` is slow, so only those who ask pay for it.
+            for name in losses_in_raw(self._parts.standing, self._wire):
+                self._turn.omit(name)
+        return self._turn.omitted
 
     @property
     def error(self) -> ServerError | None:
@@ -88,201 +113,141 @@ class Writer:
         return self._error
 
     def write(self, event: Event) -> bytes:
-        """The frames for one event, which may be none. An impossible order is a `ValueError`."""
+        """The whole frames for `event`, which may be none. Call it for each event, to the ending.
+
+        Events that are omitted or held give a keep-alive now and then, so that the client does not
+        take a busy upstream for a dead one.
+
+        Raises `ValueError`, and changes nothing, if a parser could not give `event` at this point.
+        Raises `TypeError` if it is no event.
+        """
+        # Nearly all events are deltas of a part that is open on the wire, and need no other check.
         if type(event) in _DELTAS:
             delta: Any = event
-            progress, text = self._flowing.get(delta.index), delta.text
-            if progress is not None and progress.delta_class is type(event) and text:
-                progress.gather(text)
-                return self._wire.delta(progress.out, text)
+            progress, text, parts = self._flowing.get(delta.index), delta.text, self._parts
+            if progress and progress.delta_class is type(event) and 0 < len(text) <= parts.room:
+                parts.room -= progress.out.append(text)
+                if frames := self._wire.delta(progress.out, text):
+                    self._silent_events = 0
+                    return frames
+                return self._keep_alive(event)
         self._check_place(event)
         if self._error is None:
             try:
                 self._handle(event)
             except CannotExpress as what:
-                message = f"{self._dialect_name} cannot express {what}"
-                self._error = ServerError(message, code="cannot_express", retryable=False)
+                self._error = refusal_of(what, self._dialect)
                 self._fail(self._error)
-        self._has_ended = isinstance(event, TurnEnded | TurnFailed)
+        self._has_ended = isinstance(event, _ENDINGS)
         frames = b"".join(self._frames)
         self._frames.clear()
-        return frames
+        if frames or self._has_ended or self._error:
+            self._silent_events = 0
+            return frames
+        return self._keep_alive(event)
+
+    def _keep_alive(self, event: Event) -> bytes:
+        """What to write for an event that gave no bytes."""
+        self._silent_events += 1
+        if self._silent_events < _EVENTS_PER_KEEP_ALIVE and not isinstance(event, _SIGNS_OF_LIFE):
+            return b""
+        self._silent_events = 0
+        return self._wire.heartbeat(Heartbeat())
 
     def _check_place(self, event: Event) -> None:
-        name = type(event).__name__
         if not isinstance(event, Event):
-            raise TypeError(f"write() takes one event, not {name}")
+            raise TypeError(f"write() takes one event, not {type(event).__name__}")
         if self._has_ended:
-            raise ValueError(f"{name} came after the turn's ending")
+            raise ValueError(f"{type(event).__name__} came after the turn's ending")
         if not self._turn.is_started and not isinstance(event, _BEFORE_START):
-            raise ValueError(f"{name} came before TurnStarted")
+            raise ValueError(f"{type(event).__name__} came before TurnStarted")
         if self._turn.is_started and isinstance(event, TurnStarted):
             raise ValueError("TurnStarted came twice")
 
     def _handle(self, event: Event) -> None:
-        wire, send = self._wire, self._frames.append
         match event:
-            case Delta():
-                self._delta(event)
-            case PartStarted():
-                self._part_started(event.index, event.part)
-            case PartUpdated() | PartEnded():
-                self._part_changed(event)
-            case TurnStarted():
-                self._start(event)
-            case Retracted():
-                self._retracted(event)
-            case ActionRequired():
-                self._action_required(event.action)
-            case ActionResolved():
-                if event.action.id in self._asked and not wire.waits_for_answers:
-                    raise CannotExpress("that an action no longer needs an answer")
-            case StatusChanged():
-                send(wire.status(event))
-            case StepsUpdated():
-                send(wire.steps(event))
             case UsageUpdated():
                 self._note_usage(event.usage)
-            case Heartbeat():
-                send(wire.heartbeat(event))
-            case Unknown():
-                self._turn.omit("unknown_events")
+            case Delta():
+                self._parts.grow(event)
+            case PartStarted():
+                self._parts.start(event)
+            case PartEnded():
+                self._parts.end(event)
+            case TurnStarted():
+                self._start(event)
             case TurnEnded():
                 self._end(event)
+            case PartUpdated():
+                self._parts.update(event)
+            case Retracted():
+                self._parts.retract(event)
             case TurnFailed():
-                self._fail(_as_relayed(event.error))
+                self._turn.failed_before_start = self._was_turned_down(event.error)
+                self._fail(as_relayed(event.error))
+            case _:
+                self._frames.append(self._report(event))
+
+    def _report(self, event: Event) -> bytes:
+        """The frames for an event that changes no part."""
+        match event:
+            case Heartbeat():
+                return self._wire.heartbeat(event)
+            case StatusChanged():
+                return self._wire.status(event)
+            case StepsUpdated():
+                return self._wire.steps(event)
+            case ActionRequired():
+                return self._ask(event.action)
+            case ActionResolved():
+                return self._wire.resolve(event.action) if event.action.id in self._asked else b""
+        return self._turn.omit("unknown_events")
 
     def _start(self, event: TurnStarted) -> None:
-        self._turn._start(event)
+        self._turn.start(event)
         self._frames.append(self._wire.start())
 
-    def _part_started(self, index: int, part: Part) -> None:
-        if index <= self._last_index:
-            raise ValueError(f"part {index} started, but the next free index is above it")
-        self._last_index = index
-        progress = self._standing[index] = Progress(index, part)
-        if text := streamed_text(part):
-            progress.gather(text)
-            progress.held.append(text)
-        if self._wire.accepts(without_foreign_raw(part, self._wire)):
-            progress.out.part = fit(part, self._wire)
-            self._schedule.add(progress)
-        else:
-            progress.is_omitted = True
-            self._turn.omit(KIND_NAMES[type(part)])
-
-    def _delta(self, event: Delta) -> None:
-        progress = self._find(event, event.index, must_be_open=True)
-        if progress.delta_class is not type(event):
-            kind = progress.out.kind.__name__
-            raise ValueError(f"{type(event).__name__} came for part {event.index}, a {kind}")
-        progress.gather(event.text)
-        if event.text and not progress.is_omitted:
-            progress.held.append(event.text)
-            self._schedule.advance(progress)
-
-    def _part_changed(self, event: PartUpdated | PartEnded) -> None:
-        is_end = isinstance(event, PartEnded)
-        progress = self._find(event, event.index, must_be_open=is_end)
-        out = progress.out
-        if type(event.part) is not out.kind:
-            raise ValueError(f"part {out.index} started as a {out.kind.__name__}")
-        if is_end:
-            self._add_missing_text(progress, streamed_text(event.part))
-            progress.is_ended = True
-            self._flowing.pop(out.index, None)
-        else:
-            progress.has_unsent_update = True
-        if progress.is_omitted:
-            out.part = event.part
-        else:
-            out.part = fit(event.part, self._wire, was_own=bool(out.part.raw))
-            self._schedule.advance(progress)
-
-    def _add_missing_text(self, progress: Progress, whole: str) -> None:
-        """Events that were written by hand may give a part's text only at its end, or not there."""
-        told = progress.out.text
-        if whole.startswith(told):
-            if rest := whole[len(told) :]:
-                progress.gather(rest)
-                progress.held.append(rest)
-        elif whole and encodable(whole) != encodable(told):
-            raise ValueError(f"part {progress.out.index} ended with other text than its deltas")
-
-    def _find(self, event: object, index: int, *, must_be_open: bool = False) -> Progress:
-        progress = self._standing.get(index)
-        if progress is None or (must_be_open and progress.is_ended):
-            state = "has ended" if progress else "has not started or was retracted"
-            raise ValueError(f"{type(event).__name__} came for part {index}, which {state}")
-        return progress
-
-    def _retracted(self, event: Retracted) -> None:
-        void = [self._find(event, index) for index in dict.fromkeys(event.indexes)]
-        for progress in void:
-            del self._standing[progress.out.index]
-            self._schedule.drop(progress)
-        if seen := [progress.out for progress in void if progress.is_seen]:
-            standing = self._turn.parts.values()
-            self._resent += sum([out._buffer.tell() + _CHARACTERS_PER_PART for out in standing])
-            if self._resent > MAX_RESENT_CHARACTERS:
-                raise CannotExpress(f"retractions that resend {MAX_RESENT_CHARACTERS} characters")
-            self._frames.append(self._wire.retract(seen, event))
-        self._schedule.release()
-
-    def _action_required(self, action: Action) -> None:
+    def _ask(self, action: Action) -> bytes:
         if action.id in self._answered and not self._wire.waits_for_answers:
-            self._turn.omit("actions")  # A stored turn's history: nobody has to answer it.
-        else:
-            self._frames.append(self._wire.action(action))
-            self._asked.add(action.id)
+            return self._turn.omit("actions")  # It is history: nobody has to answer it.
+        frames = self._wire.action(action)
+        self._asked.add(action.id)
+        return frames
 
     def _note_usage(self, usage: Usage | None) -> None:
         if usage is not None:  # Clients expect the total, which a hand-written one may lack.
-            self._turn.usage = merge_usage(None, usage)
+            self._turn.usage = merge_usage(None, usage) if usage.total_tokens is None else usage
 
     def _end(self, event: TurnEnded) -> None:
-        status = self._checked_status(event)
-        reason = event.incomplete_reason if status is TurnStatus.INCOMPLETE else None
-        ending = replace(
-            event, status=status, incomplete_reason=reason and IncompleteReason(reason)
-        )
+        parts = self._parts.standing
+        ending = checked_ending(event, parts)
         self._note_usage(event.usage)
+        if not self._wire.never_refuses:
+            refuse_if_misleading(ending.status, parts, has_asked=bool(self._asked))
+        if ending.status is TurnStatus.REQUIRES_ACTION and self._turn.source:
+            self._parts.refresh_calls(self._turn.source.tool_calls)
+        self._turn.ending = ending
         self._schedule.finish()
         omit_turn_details(self._wire)
         self._frames.append(self._wire.end(ending))
 
-    def _checked_status(self, event: TurnEnded) -> TurnStatus:
-        if event.status not in SERVER_ENDINGS:
-            raise ValueError(f"a turn cannot end as {event.status}; a failure is a TurnFailed")
-        for index, progress in self._standing.items():
-            if not progress.is_ended:
-                raise ValueError(f"TurnEnded came while part {index} was open")
-        if event.status not in NORMAL_ENDINGS:
-            return TurnStatus(event.status)
-        calls = [each for each in self._standing.values() if each.out.kind is ToolCall]
-        if not all(call.out.part.complete for call in calls):
-            raise ValueError(
-                f"a turn cannot end as {event.status} with a call that is not complete"
-            )
-        # Only now is it certain that these are the client's to run.
-        if any(call.is_omitted for call in calls):
-            raise CannotExpress("a tool call that the client must answer")
-        if event.status == TurnStatus.REQUIRES_ACTION and not (calls or self._asked):
-            raise CannotExpress("a turn that requires an action which was not sent")
-        return TurnStatus.REQUIRES_ACTION if calls else TurnStatus(event.status)
+    def _was_turned_down(self, error: TurnError) -> bool:
+        if not isinstance(error, ServerError):  # A stream that broke may hide a running turn.
+            return False
+        # A stored turn's events have a `TurnStarted` even if its request got an HTTP error.
+        return not self._turn.is_started or bool(error.http_status and not self._turn.parts)
 
     def _fail(self, error: ServerError) -> None:
+        self._turn.ending = None
         if not self._turn.is_started:
             self._start(TurnStarted())
-        self._schedule.write_held_prose()
+        with suppress(CannotExpress):  # The error event matters more than the rest of the text.
+            self._schedule.write_held_prose()
         self._flowing.clear()
         self._frames.append(self._wire.fail(error))
 
 
-def _as_relayed(error: TurnError) -> ServerError:
-    if not isinstance(error, ServerError):
-        return ServerError(error.message, code="upstream_error", advice=error.advice)
-    if error.http_status and not (error.code or error.type):
-        error = copy(error)  # Only its status tells the client whether to retry.
-        error.code = str(error.http_status)
-    return error
+def refusal_of(what: CannotExpress, dialect: Dialect) -> ServerError:
+    """The error that takes the place of an answer which `dialect` cannot carry."""
+    message = f"{type(dialect).__name__} cannot express {what}"
+    return ServerError(message, code="cannot_express", retryable=False)

@@ -25,12 +25,12 @@ def tokens(text: str | Sequence[str]) -> list[str]:
 
 
 def part_events(
-    reasoning: list[str], signature: str | None, text: list[str], calls: Sequence[ToolCall]
+    reasoning: list[str], thought: Reasoning, text: list[str], calls: Sequence[ToolCall]
 ) -> Iterator[Event]:
     """The events of the reasoning, the text and then each call. Empty ones have no part."""
     parts: list[tuple[Reasoning | Text | ToolCall, Callable[[int, str], Event], list[str]]] = []
     if reasoning:
-        parts.append((Reasoning(signature=signature), ReasoningDelta, reasoning))
+        parts.append((thought, ReasoningDelta, reasoning))
     if text:
         parts.append((Text(), TextDelta, text))
     for number, call in enumerate(calls, 1):

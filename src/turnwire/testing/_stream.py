@@ -12,6 +12,7 @@ from .. import (
     ActionRequired,
     Event,
     PartEnded,
+    Reasoning,
     ServerError,
     Text,
     ToolCall,
@@ -67,7 +68,8 @@ def stream(
     pieces: list[Any] = tokens(text) if isinstance(text, str) else list(text)
     if all(isinstance(piece, str) for piece in pieces):
         writer = Writer(dialect, _facts(dialect, rng, usage, model="test-model-2"))
-        parts = part_events(tokens(reasoning), _habits.signature(dialect, rng), pieces, tool_calls)
+        thought = Reasoning(signature=_habits.signature(dialect, rng), origin=dialect.origin)
+        parts = part_events(tokens(reasoning), thought, pieces, tool_calls)
         wire = _write_described(dialect, writer, list(parts), actions, usage, error, cut)
     elif reasoning or tool_calls or actions or usage or error:
         raise TypeError("a list of events is the whole turn, so it takes no other content")

@@ -3,8 +3,7 @@
 from abc import abstractmethod
 
 from ... import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
-from ...seam import JSONObject
-from ...seam.writing import OutgoingPart, OutgoingTurn, WireWriter, present
+from ...seam.writing import OutgoingPart, OutgoingTurn, WireWriter
 
 _ITEM_TYPES = {
     Text: ("message",),
@@ -15,19 +14,21 @@ _ITEM_TYPES = {
 
 
 class ResponsesWriter(WireWriter):
+    answer_keys = frozenset(["output"])
+    closes_calls_last = fills_empty_arguments = repeats_text = True
+
     def __init__(self, turn: OutgoingTurn) -> None:
         super().__init__(turn)
         self._running: dict[OutgoingPart, None] = {}  # Server calls that ended before their result.
 
-    def is_own(self, part: Part) -> bool:
+    def has_own_form(self, part: Part) -> bool:
         item_type = part.raw.get("type")
         if not item_type or not isinstance(item_type, str):
             return False
         if isinstance(part, ServerToolCall):
             return item_type.endswith("_call") or item_type == "mcp_list_tools"
         if isinstance(part, OpaquePart):  # Other APIs' blocks have a type too, but no id.
-            has_id = "id" in part.raw or "call_id" in part.raw
-            return has_id or (self.turn.id or "").startswith("resp")
+            return "id" in part.raw or "call_id" in part.raw
         return item_type in _ITEM_TYPES.get(type(part), ("handover",))
 
     def update(self, out: OutgoingPart) -> bytes:
@@ -53,6 +54,7 @@ class ResponsesWriter(WireWriter):
         """The events that end a part."""
 
     def finish_running_calls(self) -> bytes:
+        """The events that end each server call whose result never came."""
         return b"".join([self.finish(out) for out in self._running if out.index in self.turn.parts])
 
     def response_id(self) -> str:
@@ -61,26 +63,14 @@ class ResponsesWriter(WireWriter):
     def call_id(self, out: OutgoingPart) -> str:
         return out.part.id or self.turn.new_id("call_", out.index)
 
-    def usage(self) -> JSONObject | None:
-        usage = self.turn.usage
-        if usage is None:
-            return None
-        return present(
-            input_tokens=usage.input_tokens,
-            input_tokens_details=present(
-                cached_tokens=usage.cached_tokens, cache_write_tokens=usage.cache_write_tokens
-            ),
-            output_tokens=usage.output_tokens,
-            output_tokens_details=present(reasoning_tokens=usage.reasoning_tokens),
-            total_tokens=usage.total_tokens,
-        )
-
 
 def status_of(out: OutgoingPart) -> str:
-    """An item's `status`."""
+    """An item's `status`. Only an item of the API's own can have more than the four usual ones."""
     part = out.part
     if out.kind is ServerToolCall and part.status:
-        return str(part.status)
+        is_usual = part.status in ("in_progress", "completed", "incomplete", "failed")
+        if is_usual or part.raw:
+            return str(part.status)
     if not out.is_closed:
         return "in_progress"
     if out.kind is ServerToolCall and part.error:

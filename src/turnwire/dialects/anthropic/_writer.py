@@ -6,6 +6,7 @@ from ... import (
     OpaquePart,
     Part,
     Reasoning,
+    Retracted,
     ServerError,
     ServerToolCall,
     Text,
@@ -21,10 +22,13 @@ from ...seam.writing import (
     OutgoingPart,
     OutgoingTurn,
     WireWriter,
+    frame,
     frame_pattern,
+    other_fields,
     outcome_of,
     present,
     quote,
+    type_for,
     typed_frame,
 )
 from ._reader import ending_of
@@ -39,6 +43,8 @@ _DELTAS = {
     Text: {"type": "text_delta", "text": HOLE},
     Reasoning: {"type": "thinking_delta", "thinking": HOLE},
 }
+_MESSAGE_STOP = typed_frame("message_stop")
+_RETRACTION = "the retraction of what was already sent"
 _ARGUMENTS_DELTA = {"type": "input_json_delta", "partial_json": HOLE}
 # The usual word for each. Another that reads the same is kept if the turn came with it.
 _STOP_REASONS: dict[TurnStatus | IncompleteReason, str] = {
@@ -47,12 +53,41 @@ _STOP_REASONS: dict[TurnStatus | IncompleteReason, str] = {
     IncompleteReason.TOKEN_LIMIT: "max_tokens",
     IncompleteReason.CONTENT_FILTER: "refusal",
     IncompleteReason.PAUSED: "pause_turn",
-    IncompleteReason.OTHER: "other",
 }
+_ERROR_TYPES = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "billing_error": 402,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "conflict_error": 409,
+    "request_too_large": 413,
+    "rate_limit_error": 429,
+    "api_error": 500,
+    "overloaded_error": 503,
+    "timeout_error": 504,
+}
+# The fields of a message that are written from the events.
+_MESSAGE_KEYS = frozenset(
+    [
+        "content",
+        "id",
+        "incomplete_content",
+        "model",
+        "role",
+        "stop_reason",
+        "type",
+        "unparsed_inputs",
+        "usage",
+    ]
+)
+# Of its other fields, `message_delta` has these in its `delta`, and the rest beside that.
+_STOP_KEYS = ("container", "stop_details", "stop_sequence")
 
 
 class AnthropicWriter(WireWriter):
     details = frozenset(["citations", "signature", "namespace", "output"])
+    answer_keys = frozenset(["stop_reason"])
     # Text and thinking can go on in a new block after another part. These cannot.
     uninterrupted = (ToolCall, ServerToolCall, OpaquePart)
 
@@ -62,15 +97,16 @@ class AnthropicWriter(WireWriter):
         self._block: JSONObject = {}
         self._index = -1
         self._first_usage: JSONObject = {}
+        self._first_fields: JSONObject = {}
+        self._awaits_fallback = False
 
-    def is_own(self, part: Part) -> bool:
+    def has_own_form(self, part: Part) -> bool:
         block_type = part.raw.get("type")
         if not isinstance(part, OpaquePart):
             return block_type in _BLOCK_TYPES.get(type(part), ())
         # Other APIs' items have a type too, but unlike these blocks they have an id.
         is_known = block_type in ("compaction", "container_upload", "fallback")
-        is_known = (is_known or "tool_use_id" in part.raw) and "id" not in part.raw
-        return is_known or (isinstance(block_type, str) and (self.turn.id or "").startswith("msg"))
+        return (is_known or "tool_use_id" in part.raw) and "id" not in part.raw
 
     def accepts(self, part: Part) -> bool:
         if isinstance(part, ToolCall):
@@ -78,10 +114,11 @@ class AnthropicWriter(WireWriter):
         return isinstance(part, Text | Reasoning) or bool(part.raw)
 
     def start(self) -> bytes:
-        turn = self.turn
+        turn, own = self.turn, self.own_answer()
         usage = turn.source.usage if turn.source else None
-        self._first_usage = self._usage(usage or Usage())
-        message: JSONObject = {
+        self._first_usage = self._usage(usage or Usage(), is_own=bool(own))
+        self._first_fields = other_fields(own, _MESSAGE_KEYS)
+        message: JSONObject = self._first_fields | {
             "model": turn.model or "",
             "id": turn.id or turn.new_id("msg_"),
             "type": "message",
@@ -89,12 +126,16 @@ class AnthropicWriter(WireWriter):
             "content": [],
             "stop_reason": None,
             "stop_sequence": None,
-            "usage": self._first_usage,  # The official SDK needs the object, even if it is empty.
+            "usage": self._first_usage,
         }
+        message.pop("stop_details", None)  # A stored turn has them already.
         return typed_frame("message_start", message=message)
 
     def open(self, out: OutgoingPart) -> bytes:
         """A text or thinking block starts with its first content, so that none is empty."""
+        if self._awaits_fallback and out.part.raw.get("type") != "fallback":
+            raise CannotExpress(_RETRACTION)
+        self._awaits_fallback = False
         return self._enter(out) if out.kind in self.uninterrupted else b""
 
     def delta(self, out: OutgoingPart, text: str) -> bytes:
@@ -117,26 +158,45 @@ class AnthropicWriter(WireWriter):
         # A part that was cut gets its stop only if the stream goes on.
         return frames + self._stop() if part.complete else frames
 
+    def retract(self, void: list[OutgoingPart], event: Retracted) -> bytes:
+        """The API has two ways to take a block back, and a relay from it passes those on."""
+        if not all(out.part.raw for out in void):
+            raise CannotExpress(_RETRACTION)
+        if event.reason == "incomplete" and void == [self._current]:
+            frames = typed_frame("content_block_stop", index=self._index, incomplete=True)
+            self._current = None
+            self._index -= 1  # The SDKs delete the block, so the next one takes its place.
+            return frames
+        if any(out.kind not in (ToolCall, ServerToolCall) for out in void):
+            raise CannotExpress(_RETRACTION)
+        self._awaits_fallback = True  # That block voids the calls before it.
+        return b""
+
     def heartbeat(self, event: Heartbeat) -> bytes:
         return typed_frame("ping")
 
     def end(self, event: TurnEnded) -> bytes:
-        stop = {"stop_reason": _stop_reason(event), "stop_sequence": None}
-        return self._stop() + self._message_delta(stop) + typed_frame("message_stop")
+        if self._awaits_fallback:
+            raise CannotExpress(_RETRACTION)
+        last = self._message_delta(self._stop_reason(event), self.own_answer())
+        return self._stop() + last + _MESSAGE_STOP
 
     def fail(self, error: ServerError) -> bytes:
-        stop = {"stop_reason": None, "stop_sequence": None}
-        usage = self._message_delta(stop) if self.turn.usage else b""
-        body = present(type=error.type or "api_error", message=error.message, code=error.code)
-        return usage + typed_frame("error", error=body, **present(request_id=self.turn.request_id))
+        usage = self._message_delta(None, {}) if self.turn.usage else b""
+        return usage + frame("error", self.error_body(error))
+
+    def error_body(self, error: ServerError) -> JSONObject:
+        """The API's errors have no code. It is added so that another API's word is not lost."""
+        own_type = type_for(error, _ERROR_TYPES)
+        code = error.code or (error.type if error.type != own_type else None)
+        body = present(type=own_type, message=error.message, code=code)
+        return {"type": "error", "error": body} | present(request_id=self.turn.latest("request_id"))
 
     def _enter(self, out: OutgoingPart) -> bytes:
         """Start a block for this part, unless the current one is its own."""
-        last = self._current
-        if last is out:
+        if self._current is out:
             return b""
-        is_cut_call = last is not None and last.kind is ToolCall and not last.part.complete
-        frames = self._stop(incomplete=is_cut_call or None)
+        frames = self._stop()
         self._current, self._block = out, self._empty_block(out)
         self._index += 1
         delta = _DELTAS.get(out.kind, _ARGUMENTS_DELTA)
@@ -146,13 +206,12 @@ class AnthropicWriter(WireWriter):
             "content_block_start", index=self._index, content_block=self._block
         )
 
-    def _stop(self, *, incomplete: bool | None = None) -> bytes:
-        if self._current is None:
+    def _stop(self) -> bytes:
+        """A stop tells clients that a call is whole, so a cut one gets none, as in the API."""
+        last, self._current = self._current, None
+        if last is None or (last.kind is ToolCall and not last.part.complete):
             return b""
-        self._current = None
-        return typed_frame(
-            "content_block_stop", index=self._index, **present(incomplete=incomplete)
-        )
+        return typed_frame("content_block_stop", index=self._index)
 
     def _empty_block(self, out: OutgoingPart) -> JSONObject:
         part, raw = out.part, dict(out.part.raw)
@@ -183,14 +242,34 @@ class AnthropicWriter(WireWriter):
     def _delta_event(self, delta: JSONObject) -> bytes:
         return typed_frame("content_block_delta", index=self._index, delta=delta)
 
-    def _message_delta(self, delta: JSONObject) -> bytes:
-        usage = self._usage(self.turn.usage) if self.turn.usage else self._first_usage
-        # A count that is left out would keep its first value.
-        stale = {key: 0 for key, count in self._first_usage.items() if type(count) is int}
-        return typed_frame("message_delta", delta=delta, usage=stale | usage)
+    def _stop_reason(self, event: TurnEnded) -> str:
+        word, outcome = event.finish_reason, outcome_of(event, ending_of)
+        usual = _STOP_REASONS.get(outcome)
+        if word and word != usual and ending_of(word) is outcome and not self.is_from_another_api():
+            return word
+        if usual is None:
+            raise CannotExpress.ending(event)
+        return usual
 
-    def _usage(self, usage: Usage) -> JSONObject:
-        """The wire counts the cached input apart from the rest, and has no total."""
+    def _message_delta(self, stop_reason: str | None, own: JSONObject) -> bytes:
+        fields = other_fields(own, _MESSAGE_KEYS)
+        delta = {"stop_reason": stop_reason, "stop_sequence": None}
+        delta |= {key: fields.pop(key) for key in _STOP_KEYS if key in fields}
+        news = {key: value for key, value in fields.items() if value != self._first_fields.get(key)}
+        usage = self._first_usage
+        if self.turn.usage:
+            # A count that is left out would keep its first value.
+            stale = {key: 0 for key, count in usage.items() if type(count) is int}
+            usage = stale | self._usage(self.turn.usage, is_own=bool(own))
+        return frame(
+            "message_delta", {"type": "message_delta", "delta": delta, "usage": usage} | news
+        )
+
+    def _usage(self, usage: Usage, *, is_own: bool) -> JSONObject:
+        """The wire counts the cached input apart from the rest, and has no total.
+
+        Typed clients need the input and the output, so a count of those that is unknown is 0.
+        """
         whole, output = usage.input_tokens, usage.output_tokens
         read, written = usage.cached_tokens, usage.cache_write_tokens
         cached = (read or 0) + (written or 0)
@@ -200,23 +279,14 @@ class AnthropicWriter(WireWriter):
         total = None if whole is None or output is None else whole + output
         if usage.total_tokens not in (None, total):
             self.turn.omit("total_tokens")
-        return present(
-            input_tokens=None if whole is None else whole - cached,
+        return (usage.raw if is_own else {}) | present(
+            input_tokens=(whole or 0) - cached,
             cache_creation_input_tokens=written,
             cache_read_input_tokens=read,
-            output_tokens=output,
+            output_tokens=output or 0,
             output_tokens_details=present(thinking_tokens=usage.reasoning_tokens),
         )
 
 
 def _has_more_than_text(part: Part) -> bool:
     return bool(getattr(part, "citations", None) or getattr(part, "signature", None))
-
-
-def _stop_reason(event: TurnEnded) -> str:
-    word, outcome = event.finish_reason, outcome_of(event, ending_of)
-    if word and ending_of(word) is outcome:
-        return word
-    if outcome in _STOP_REASONS:
-        return _STOP_REASONS[outcome]
-    raise CannotExpress.ending(event)

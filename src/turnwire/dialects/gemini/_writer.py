@@ -25,12 +25,13 @@ from ...seam.writing import (
     WireWriter,
     frame,
     frame_pattern,
+    other_fields,
     outcome_of,
     present,
     quote,
 )
 from ._calls import CALL_OF_RESULT, FOLLOWED_BY
-from ._errors import error_object_of
+from ._error_object import error_object_of
 from ._reader import ending_of, usage_of
 
 _FINISH_REASONS: dict[str, str] = {
@@ -40,22 +41,33 @@ _FINISH_REASONS: dict[str, str] = {
     IncompleteReason.CONTENT_FILTER: "SAFETY",
     IncompleteReason.PAUSED: "CONTINUATION",
 }
-# No event carries these, so they come from the `raw` of a turn that Gemini gave.
-_RELAYED_FIELDS = ("continuationToken", "finishMessage", "safetyRatings", "urlContextMetadata")
+# The fields of a response and of its candidate that are written from the events.
+_RESPONSE_KEYS = frozenset(
+    ["candidates", "createTime", "modelVersion", "promptFeedback", "responseId", "usageMetadata"]
+)
+_CANDIDATE_KEYS = frozenset(
+    ["citationMetadata", "content", "finishReason", "groundingMetadata", "index"]
+)
 
 
 class GeminiWriter(WireWriter):
     details = frozenset(["citations", "signature", "output"])
-    one_at_a_time = (Text, Reasoning, ToolCall)  # So that calls, written as they end, keep order.
+    answer_keys = frozenset(["candidates", "promptFeedback"])
+    one_at_a_time = (Text, Reasoning)
+    # A client runs whatever call it is sent, so calls wait for the ending. The parts after a call
+    # wait with it, since Gemini checks their order when they come back.
+    closes_calls_last = True
+    uninterrupted = (ToolCall,)
     names_calls_first = False
 
     def __init__(self, turn: OutgoingTurn, candidate: int) -> None:
         super().__init__(turn)
         self._index = candidate
         self._followed: set[OutgoingPart] = set()  # Their `FOLLOWED_BY` has been written.
+        self._call_ids: set[str] = set()
         self._has_omitted_call = False
 
-    def is_own(self, part: Part) -> bool:
+    def has_own_form(self, part: Part) -> bool:
         raw = part.raw
         if "type" in raw or "role" in raw:  # Other APIs' items and messages have one of these.
             return False
@@ -67,6 +79,13 @@ class GeminiWriter(WireWriter):
             case OpaquePart():
                 return part.type in raw
         return "text" in raw
+
+    def translate_raw(self, part: Part) -> JSONObject:
+        """Gemini's own Chat endpoint has a call's signature in this field."""
+        if not isinstance(part, ToolCall) or "extra_content" not in part.raw:
+            return {}
+        google = Fields(part.raw).object("extra_content").object("google")
+        return present(thoughtSignature=google.string("thought_signature"))
 
     def accepts(self, part: Part) -> bool:
         if isinstance(part, ToolCall):
@@ -81,11 +100,12 @@ class GeminiWriter(WireWriter):
             return out.pattern % quote(text)
         if out.kind not in (Text, Reasoning):
             return b""
-        first = _wire_part(out.part) | {"text": text}
-        later = first | {"text": HOLE}
-        later.pop("thoughtSignature", None)
-        out.pattern = frame_pattern(None, self._response([later]))
-        return self._chunk([first])
+        fields = _wire_part(out.part) | {"text": HOLE}
+        signature = fields.pop("thoughtSignature", None)  # Only the first piece has it.
+        out.pattern = frame_pattern(None, self._response([fields]))
+        if signature is None:
+            return out.pattern % quote(text)
+        return self._chunk([fields | {"text": text, "thoughtSignature": signature}])
 
     def update(self, out: OutgoingPart) -> bytes:
         return self._chunk(self._follower(out)) if out.is_closed else b""
@@ -96,16 +116,19 @@ class GeminiWriter(WireWriter):
         if out.kind is ToolCall:
             return self._chunk(self._call(out))
         part = _wire_part(out.part)
-        is_written = out.kind in (Text, Reasoning) and (out.text or "thoughtSignature" not in part)
+        is_written = out.kind in (Text, Reasoning) and (
+            out.length or "thoughtSignature" not in part
+        )
         return self._chunk(([] if is_written else [part]) + self._follower(out))
 
     def heartbeat(self, event: Heartbeat) -> bytes:
-        return b"\n"  # The official SDK takes a comment for JSON, and raises.
+        """Google's Python SDK takes a comment for JSON, and its Go SDK splits at blank lines."""
+        return b"\n\n"
 
     def end(self, event: TurnEnded) -> bytes:
         if self._has_omitted_call and event.status is TurnStatus.REQUIRES_ACTION:
             raise CannotExpress("a tool call whose arguments are not a JSON object")
-        source = self._source()
+        source = Fields(self.own_answer())
         feedback = source.object("promptFeedback").raw
         if event.incomplete_reason is not IncompleteReason.CONTENT_FILTER:
             feedback = {key: value for key, value in feedback.items() if key != "blockReason"}
@@ -116,27 +139,41 @@ class GeminiWriter(WireWriter):
             candidate = next(iter(source.objects("candidates")), Fields({}))
             response["candidates"][0] |= {
                 "finishReason": self._finish_reason(event),
-                **{key: candidate.raw[key] for key in _RELAYED_FIELDS if key in candidate.raw},
+                **other_fields(candidate.raw, _CANDIDATE_KEYS),
                 **self._citations(candidate),
             }
+        response |= other_fields(source.raw, _RESPONSE_KEYS)
         return frame(None, response | present(promptFeedback=feedback, usageMetadata=self._usage()))
 
     def fail(self, error: ServerError) -> bytes:
+        """Some clients notice only an error in a frame, and Google's Go SDK only a bare one."""
         usage = self._usage()
         report = frame(None, {"usageMetadata": usage} | self._envelope()) if usage else b""
-        return report + frame(None, {"error": error_object_of(error)})
+        framed = frame(None, self.error_body(error))
+        return report + framed + framed.removeprefix(b"data: ").removesuffix(b"\n")
+
+    def error_body(self, error: ServerError) -> JSONObject:
+        return {"error": error_object_of(error)}
 
     def _call(self, out: OutgoingPart) -> list[JSONObject]:
-        """A client runs whatever call it is sent, so one that cannot be run is left out."""
-        call, arguments = out.part, _arguments_of(out)
+        """A client runs whatever call it is sent, so one that is not to be run is left out."""
+        call, arguments = out.part, _arguments_of(out) if self.turn.runs_calls else None
         if arguments is None:
             self._has_omitted_call = True
             self.turn.omit("tool_calls")
             return []
-        # Gemini's own calls may have no id, and then their answers must have none.
-        call_id = call.id or (None if call.raw else self.turn.new_id("call_", out.index))
-        fields = {"name": call.name, "args": arguments} | present(id=call_id)
+        fields = {"name": call.name, "args": arguments} | present(id=self._call_id(out))
         return [call.raw | {"functionCall": fields}]
+
+    def _call_id(self, out: OutgoingPart) -> str | None:
+        """Gemini's own calls may have no id, and then their answers must have none."""
+        call_id: str | None = out.part.id
+        if not call_id and "functionCall" in out.part.raw:
+            return None
+        if not call_id or call_id in self._call_ids:  # With a used id, it would read as a repeat.
+            call_id = self.turn.new_id("call_", out.index)
+        self._call_ids.add(call_id)
+        return call_id
 
     def _follower(self, out: OutgoingPart) -> list[JSONObject]:
         """A tool's result, or the signature that came after a text, if it is still to write."""
@@ -153,13 +190,14 @@ class GeminiWriter(WireWriter):
         if event.status is TurnStatus.CANCELLED:
             raise CannotExpress.ending(event)
         outcome = outcome_of(event, ending_of)
-        word = event.finish_reason
-        if word and word.isupper() and ending_of(word) is outcome:
+        word, usual = event.finish_reason, _FINISH_REASONS.get(outcome, "OTHER")
+        is_other_word = word and word != usual and word.isupper() and ending_of(word) is outcome
+        if word and is_other_word and not self.is_from_another_api():
             return word
         if outcome is IncompleteReason.UNFINISHED:
             self.turn.omit("incomplete_reason")
             return "MALFORMED_FUNCTION_CALL" if self._has_omitted_call else "OTHER"
-        return _FINISH_REASONS.get(outcome, "OTHER")
+        return usual
 
     def _citations(self, source: Fields) -> JSONObject:
         """They count from the start of the answer, so they all come at its end."""
@@ -186,7 +224,8 @@ class GeminiWriter(WireWriter):
         """The wire counts thoughts apart from the rest of the output."""
         usage = self.turn.usage or Usage()
         faults: list[str] = []
-        if usage_of(Fields(usage.raw, deviate=faults.append)) == usage and not faults:
+        is_own = self.turn.source_origin in (None, self.turn.origin)
+        if is_own and usage_of(Fields(usage.raw, deviate=faults.append)) == usage and not faults:
             return usage.raw
         output, thoughts = usage.output_tokens, usage.reasoning_tokens
         if thoughts is not None and (output is None or thoughts > output):
@@ -201,10 +240,6 @@ class GeminiWriter(WireWriter):
             thoughtsTokenCount=thoughts,
             totalTokenCount=usage.total_tokens,
         )
-
-    def _source(self) -> Fields:
-        raw = self.turn.source.raw if self.turn.source else None
-        return Fields(raw if isinstance(raw, dict) else {})
 
     def _chunk(self, parts: list[JSONObject]) -> bytes:
         return frame(None, self._response(parts)) if parts else b""
@@ -229,9 +264,9 @@ def _wire_part(part: Part) -> JSONObject:
 
 
 def _arguments_of(out: OutgoingPart) -> JSONObject | None:
-    """The arguments of a complete call, if they are an object that JSON can say again."""
+    """A call's arguments, if they are an object that JSON can say again."""
     try:
-        arguments = ToolCall(arguments=out.text, complete=out.part.complete).input
+        arguments = ToolCall(arguments=out.text, complete=True).input
         json.dumps(arguments, allow_nan=False)  # 1e999 parses as infinity.
     except ValueError:
         return None

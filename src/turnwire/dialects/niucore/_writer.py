@@ -5,10 +5,8 @@ from dataclasses import asdict
 
 from ... import (
     Action,
-    Advice,
     AuthRequired,
     Elicitation,
-    ErrorDetails,
     Heartbeat,
     OAuthRequired,
     PlanApproval,
@@ -21,8 +19,9 @@ from ... import (
     ToolUse,
     TurnEnded,
     TurnStatus,
+    Usage,
 )
-from ...seam import JSONObject
+from ...seam import Fields, JSONObject
 from ...seam.writing import (
     HOLE,
     CannotExpress,
@@ -33,6 +32,7 @@ from ...seam.writing import (
     present,
     quote,
 )
+from ._error_body import error_body_of
 
 _DELTA = frame_pattern("message.delta", {"text": HOLE, "replace": False})
 _ENDINGS = {TurnStatus.COMPLETED: "message.completed", TurnStatus.CANCELLED: "message.cancelled"}
@@ -46,13 +46,19 @@ _ACTION_KINDS = {
 
 class NiuCoreWriter(WireWriter):
     details = frozenset(["sources", "metadata", "anonymization"])
+    answer_keys = frozenset(["chat_id"])
     waits_for_answers = True
     _steps: tuple[Step, ...] = ()
+    _last_ping_time = 0.0
 
     def start(self) -> bytes:
-        request_id = self.turn.request_id or self._new_uuid("request")
-        ids = {"chat_id": self._chat_id(), "message_id": self._message_id()}
-        return frame("message.start", ids | {"request_id": request_id})
+        turn = self.turn
+        ids = {
+            "chat_id": turn.conversation_id or self._new_uuid("chat"),
+            "message_id": self._message_id(turn.id),
+            "request_id": turn.request_id or self._new_uuid("request"),
+        }
+        return frame("message.start", ids)
 
     def delta(self, out: OutgoingPart, text: str) -> bytes:
         return _DELTA % quote(text)
@@ -72,18 +78,20 @@ class NiuCoreWriter(WireWriter):
     def heartbeat(self, event: Heartbeat) -> bytes:
         if not self.turn.is_started:  # `message.start` is always the first event.
             return super().heartbeat(event)
-        return frame("ping", {"ts": event.timestamp})
+        # A writer reads no clock, so the latest time that the upstream gave has to serve.
+        self._last_ping_time = event.timestamp or self._last_ping_time or self.turn.created_at
+        return frame("ping", {"ts": float(self._last_ping_time)})
 
     def end(self, event: TurnEnded) -> bytes:
         if event.status not in _ENDINGS:
             raise CannotExpress.ending(event)
-        source = self.turn.source
-        message = {
-            "id": self._message_id(),
-            "chat_id": self._chat_id(),
+        turn, source, own = self.turn, self.turn.source, self.own_answer()
+        message = own | {
+            "id": self._message_id(turn.latest("id")),
+            "chat_id": turn.latest("conversation_id") or self._new_uuid("chat"),
             "role": "assistant",
             "content": self._content(),
-            "usage": self._usage(),
+            "usage": Fields(own).object("usage").raw | self._usage(),
             "steps": list(map(_step, self._steps)),
             "sources": list(map(_source, source.sources)) if source else [],
             "anonymization": source and source.anonymization,
@@ -94,45 +102,40 @@ class NiuCoreWriter(WireWriter):
     def fail(self, error: ServerError) -> bytes:
         if self.turn.usage:
             self.turn.omit("usage")
-        body = {
-            "code": error.code or "upstream_error",
-            "message": error.message,
-            "retryable": bool(error.retryable),
-        }
-        details = error.details and _details(error.details)
-        if details is None and error.advice is Advice.CHECK_STATUS:  # The turn may be running.
-            details = {"operation_outcome": "unknown", "retry_action": "check_status"}
-        return frame("message.error", body | present(details=details))
+        return frame("message.error", self.error_body(error))
+
+    def error_body(self, error: ServerError) -> JSONObject:
+        request_id = self.turn.latest("request_id") or self._new_uuid("request")
+        return error_body_of(error, request_id, is_dispatched=not self.turn.failed_before_start)
 
     def _content(self) -> str:
         return "".join([out.text for out in self.turn.parts.values()])
 
-    def _message_id(self) -> int | str:
-        own = self.turn.id or str(int(self.turn.new_id("", length=10), 16))
-        return int(own) if re.fullmatch("0|[1-9][0-9]{0,14}", own) else own
-
-    def _chat_id(self) -> str:
-        return self.turn.conversation_id or self._new_uuid("chat")
+    def _message_id(self, turn_id: str | None) -> int:
+        """The reference has a number here, so another API's id gives way to a made-up one."""
+        if turn_id and re.fullmatch("0|[1-9][0-9]{0,18}", turn_id):
+            return int(turn_id)
+        return int(self.turn.new_id("", length=10), 16)
 
     def _new_uuid(self, purpose: str) -> str:
         digits = self.turn.new_id(purpose, length=32).removeprefix(purpose)
         return "-".join([digits[:8], digits[8:12], digits[12:16], digits[16:20], digits[20:]])
 
-    def _usage(self) -> JSONObject | None:
-        turn, usage = self.turn, self.turn.usage
-        if usage is None:
-            return None
+    def _usage(self) -> JSONObject:
+        """The reference promises the same keys and types everywhere, so an unknown count is 0."""
+        turn, usage = self.turn, self.turn.usage or Usage()
         for count in ("cached_tokens", "cache_write_tokens"):
             if getattr(usage, count) is not None:
                 turn.omit(count)
-        return present(
-            prompt_tokens=usage.input_tokens,
-            completion_tokens=usage.output_tokens,
-            total_tokens=usage.total_tokens,
-            reasoning_tokens=usage.reasoning_tokens,
-            provider=turn.source and turn.source.provider,
-            model=turn.model,
-        )
+        inputs, outputs = usage.input_tokens or 0, usage.output_tokens or 0
+        return {
+            "prompt_tokens": inputs,
+            "completion_tokens": outputs,
+            "total_tokens": inputs + outputs if usage.total_tokens is None else usage.total_tokens,
+            "reasoning_tokens": usage.reasoning_tokens or 0,
+            "provider": (turn.source and turn.source.provider) or "",
+            "model": turn.model or "",
+        }
 
 
 def _step(step: Step) -> JSONObject:
@@ -148,7 +151,12 @@ def _step(step: Step) -> JSONObject:
 
 
 def _tool_use(tool: ToolUse) -> JSONObject:
-    return {"tool_use_id": tool.id, "name": tool.name, "server": tool.server, "input": tool.input}
+    return {
+        "tool_use_id": tool.id or "",
+        "name": tool.name or "",
+        "server": tool.server or "",
+        "input": {} if tool.input is None else tool.input,
+    }
 
 
 def _action(action: Action) -> JSONObject:
@@ -165,7 +173,3 @@ def _action(action: Action) -> JSONObject:
 
 def _source(source: Source) -> JSONObject:
     return source.raw or present(**asdict(source))
-
-
-def _details(details: ErrorDetails) -> JSONObject:
-    return details.raw or present(**asdict(details))

@@ -1,5 +1,7 @@
 """Writing Nodexa's stream."""
 
+from itertools import count
+
 from ... import (
     Action,
     Handover,
@@ -15,8 +17,9 @@ from ... import (
     ToolCall,
     TurnEnded,
     TurnStatus,
+    Usage,
 )
-from ...seam import JSONObject
+from ...seam import Fields, JSONObject
 from ...seam.writing import (
     DONE_FRAME,
     HOLE,
@@ -28,6 +31,7 @@ from ...seam.writing import (
     quote,
     typed_frame,
 )
+from .._openai_errors import error_object_of
 from .._responses._writer import ResponsesWriter, status_of
 from ._reader import is_interim
 
@@ -48,15 +52,17 @@ class NodexaWriter(ResponsesWriter):
     # Deltas name no item, so they can only belong to the one open part of their kind.
     one_at_a_time = (Text, Reasoning, ToolCall)
     names_calls_first = False
+    max_text_size = 16 * 2**20  # The final response holds the text twice.
 
     def __init__(self, turn: OutgoingTurn) -> None:
         super().__init__(turn)
-        self._output: list[OutgoingPart | JSONObject] = []
+        self._output: dict[int, OutgoingPart | JSONObject] = {}  # By `output_index`.
         self._output_indexes: dict[OutgoingPart, int] = {}
+        self._next_output_index = count()
         self._calls_by_id: dict[str, OutgoingPart] = {}
         self._search_steps: dict[OutgoingPart, str] = {}
         self._regenerating: StatusChanged | None = None
-        self._has_voidable_output = self._has_cut_call = self._has_told_limit = False
+        self._has_voidable_output = self._has_reported_limit = False
 
     def accepts(self, part: Part) -> bool:
         match part:
@@ -64,7 +70,7 @@ class NodexaWriter(ResponsesWriter):
                 return not part.freeform
             case ServerToolCall():
                 return part.kind in ("mcp", "web_search")
-            case OpaquePart():  # Another API's item must not pass for one of Nodexa's own.
+            case OpaquePart():  # An opaque item must not pass for one that a client acts on.
                 return bool(part.raw) and part.type not in ("handover", "oauth_required")
         return isinstance(part, Text | Reasoning | Handover)
 
@@ -76,12 +82,10 @@ class NodexaWriter(ResponsesWriter):
         if event.code == "regenerating" and self._has_voidable_output:
             self._regenerating = event  # On the wire it is the retraction, so it waits for that.
             return b""
-        self._has_told_limit |= event.code == _ITERATION_LIMIT.code
+        self._has_reported_limit |= event.code == _ITERATION_LIMIT.code
         return _status_event(event)
 
     def open(self, out: OutgoingPart) -> bytes:
-        if out.kind is ToolCall and self._has_cut_call:
-            return b""  # Its deltas would join the cut call's, and the stream is about to fail.
         out.pattern = _DELTAS.get(out.kind, b"")
         self._has_voidable_output |= _is_voidable(out)
         if out.kind is Reasoning:
@@ -89,8 +93,7 @@ class NodexaWriter(ResponsesWriter):
         if _is_search(out):
             return self.progress(out)
         if out not in self._output_indexes:  # Else it is being sent again.
-            self._output_indexes[out] = len(self._output)
-            self._output.append(out)
+            self._output_indexes[out] = self._add_to_output(out)
         if out.kind is Text:
             return typed_frame("response.output_item.added", item=_EMPTY_MESSAGE)
         if out.kind is ToolCall:
@@ -115,40 +118,32 @@ class NodexaWriter(ResponsesWriter):
         return frames
 
     def finish(self, out: OutgoingPart) -> bytes:
-        part = out.part
         if out.kind is Reasoning:
             return b""
+        if out.kind is ToolCall:
+            return self._trigger(out)
         if _is_search(out):
             frames = self.progress(out)
             if status_of(out) != "completed":
                 return frames + self.turn.omit("status")  # A search has no event for a failure.
-            count = present(results_count=part.results_count)
-            return frames + self._search_event("completed", out, **count)
+            found = out.part.results_count or 0
+            return frames + self._search_event("completed", out, results_count=found)
         item = self._item(out)
-        if out.kind is ToolCall:
-            self._has_cut_call |= not part.complete and out.index in self.turn.parts
-            if self._has_cut_call or not part.complete:
-                return b""
-            self._calls_by_id[item["call_id"]] = out
-            call = {key: item[key] for key in ("name", "call_id", "arguments")}
-            return typed_frame("response.function_call_arguments.done", **call)
-        has_outcome = out.kind is ServerToolCall and item["status"] in ("completed", "failed")
-        outcome = self._mcp_event(item["status"], out) if has_outcome else b""
+        has_outcome = out.kind is ServerToolCall and item["status"] != "in_progress"
+        outcome = self._mcp_event(item["status"], out, item["error"]) if has_outcome else b""
         return outcome + self._item_event("done", out, item)
 
     def retract(self, void: list[OutgoingPart], event: Retracted) -> bytes:
+        for out in void:
+            self._output.pop(self._output_indexes.pop(out, -1), None)
         if not all(map(_is_voidable, void)):  # The wire cannot take those back.
             self.turn.omit("retractions")
         if not self._regenerating and not any(map(_is_voidable, void)):
             return b""
-        frames = [_status_event(self._regenerating or _REGENERATING)]
+        regenerating = _status_event(self._regenerating or _REGENERATING)
         self._regenerating, self._has_voidable_output = None, False
-        self._calls_by_id.clear()
-        for out in self.turn.parts.values():
-            if _is_voidable(out):  # `regenerating` voids those that stand too.
-                frames += self.open(out), self.delta(out, out.text) if out.text else b""
-                frames.append(self.finish(out) if out.is_closed else b"")
-        return b"".join(frames)
+        # `regenerating` also voids the parts that stand.
+        return regenerating + self.resend(filter(_is_voidable, self.turn.parts.values()))
 
     def action(self, action: Action) -> bytes:
         if not isinstance(action, OAuthRequired):
@@ -156,12 +151,12 @@ class NodexaWriter(ResponsesWriter):
         item = action.raw | {
             "type": "oauth_required",
             "plugin_id": action.plugin_id or action.id,
-            "plugin_name": action.plugin_name,
-            "provider_id": action.provider_id,
+            "plugin_name": action.plugin_name or "",
+            "provider_id": action.provider_id or "",
             "required_scopes": list(action.required_scopes),
-            "auth_url": action.auth_url,
+            "auth_url": action.auth_url or "",
         }
-        self._output.append(item)
+        self._add_to_output(item)
         return typed_frame("response.output_item.added", item=item)
 
     def end(self, event: TurnEnded) -> bytes:
@@ -170,32 +165,73 @@ class NodexaWriter(ResponsesWriter):
         turn, frames = self.turn, self.finish_running_calls()
         if self._regenerating:  # No retraction followed it.
             turn.omit("status")
-        if event.finish_reason == _ITERATION_LIMIT.code and not self._has_told_limit:
+        if event.finish_reason == _ITERATION_LIMIT.code and not self._has_reported_limit:
             frames += _status_event(_ITERATION_LIMIT)  # A stored turn has no status events.
-        parts = turn.parts.values()
+        return frames + typed_frame("response.completed", response=self._response()) + DONE_FRAME
+
+    def fail(self, error: ServerError) -> bytes:
+        if self.turn.usage:
+            self.turn.omit("usage")
+        return typed_frame("response.error", **self.error_body(error))
+
+    def error_body(self, error: ServerError) -> JSONObject:
+        body = error_object_of(error)
+        # The reference leaves the list of types open, so Nodexa's own always passes.
+        is_own = isinstance(error.raw, dict) and error.raw.get("type") == "response.error"
+        kind = error.type if is_own and error.type else body["type"]
+        return {"error": {"type": kind, "code": body["code"] or kind, "message": error.message}}
+
+    def _response(self) -> JSONObject:
+        turn, parts = self.turn, self.turn.parts.values()
+        own = self.own_answer() if turn.source_origin == turn.origin else {}
         has_calls = any(out.kind is ToolCall for out in parts)
-        response = {
-            "id": self.response_id(),
+        return own | {
+            "id": turn.latest("id") or self.response_id(),
             "object": "response",
             "status": "requires_action" if has_calls else "completed",
             "model": turn.model or "",
             "output_text": "".join([out.text for out in parts if out.kind is Text]),
             "output": [
                 each if isinstance(each, dict) else self._item(each)
-                for each in self._output
+                for each in self._output.values()
                 if isinstance(each, dict) or each.index in turn.parts
             ],
-            **present(usage=self.usage()),
+            "usage": self._usage(Fields(own).object("usage").raw),
             "created_at": turn.created_at,
         }
-        frames += typed_frame("response.completed", response=response)
-        return frames + DONE_FRAME
 
-    def fail(self, error: ServerError) -> bytes:
-        if self.turn.usage:
-            self.turn.omit("usage")
-        body = {"type": error.type or "server_error", "code": error.code, "message": error.message}
-        return typed_frame("response.error", error=body)
+    def _usage(self, own: JSONObject) -> JSONObject:
+        """In the reference, a detail that is absent means "not reported", so none becomes 0."""
+        usage = self.turn.usage or Usage()
+        inputs, outputs = usage.input_tokens or 0, usage.output_tokens or 0
+        if usage.total_tokens not in (None, inputs + outputs) and not own:
+            self.turn.omit("total_tokens")  # The reference defines it as the sum.
+        if usage.cache_write_tokens is not None and not own:
+            self.turn.omit("cache_write_tokens")
+        counts = present(
+            input_tokens=inputs,
+            input_tokens_details=present(cached_tokens=usage.cached_tokens),
+            output_tokens=outputs,
+            output_tokens_details=present(reasoning_tokens=usage.reasoning_tokens),
+            total_tokens=inputs + outputs,
+        )
+        return counts | present(**own)
+
+    def _add_to_output(self, entry: OutgoingPart | JSONObject) -> int:
+        output_index = next(self._next_output_index)
+        self._output[output_index] = entry
+        return output_index
+
+    def _trigger(self, out: OutgoingPart) -> bytes:
+        """The event on which the client runs a call. It is written only with the turn's ending."""
+        ending = self.turn.ending
+        if ending is None:  # The call was retracted before the client saw any of it.
+            return b""
+        if not self.turn.runs_calls:
+            raise CannotExpress.ending(ending)
+        call = {"name": out.part.name, "call_id": self.call_id(out), "arguments": out.text}
+        self._calls_by_id[call["call_id"]] = out
+        return typed_frame("response.function_call_arguments.done", **call)
 
     def _items_if_id_is_taken(self, out: OutgoingPart) -> bytes:
         """A call needs no item events. But only those can tell two calls with one id apart."""
@@ -218,25 +254,29 @@ class NodexaWriter(ResponsesWriter):
             case ServerToolCall():
                 return self._mcp_item(out)
             case Handover():
-                ends = {
-                    "from_specialist": part.from_specialist,
-                    "to_specialist": part.to_specialist,
+                return part.raw | {
+                    "type": "handover",
+                    "from_specialist": part.from_specialist or "",
+                    "to_specialist": part.to_specialist or "",
+                    "reason": part.reason or "",
                 }
-                return part.raw | {"type": "handover"} | ends | {"reason": part.reason}
         return dict(part.raw)
 
     def _mcp_item(self, out: OutgoingPart) -> JSONObject:
         call: ServerToolCall = out.part
+        status, error = status_of(out), call.error
+        if status not in ("in_progress", "completed"):  # The reference has only three.
+            status, error = "failed", error or "The call did not complete"
         return call.raw | {
             "type": "mcp_call",
             "id": self._server_call_id(out),
-            "status": status_of(out),
+            "status": status,
             "server_label": call.server_label or call.specialist_name or "assistant",
             **present(specialist_id=call.specialist_id, specialist_name=call.specialist_name),
-            "name": call.name,
+            "name": call.name or "",
             "arguments": out.text or call.raw.get("arguments", ""),
             "output": None,  # Never sent, since it can hold a secret.
-            "error": call.error,
+            "error": error,
         }
 
     def _server_call_id(self, out: OutgoingPart) -> str:
@@ -246,10 +286,10 @@ class NodexaWriter(ResponsesWriter):
         place = {"output_index": self._output_indexes[out]} if "id" in item else {}
         return typed_frame(f"response.output_item.{step}", **place, item=item)
 
-    def _mcp_event(self, step: str, out: OutgoingPart) -> bytes:
+    def _mcp_event(self, step: str, out: OutgoingPart, error: str | None = None) -> bytes:
         place = {"item_id": self._server_call_id(out), "output_index": self._output_indexes[out]}
-        error = {"error": out.part.error} if step == "failed" else {}
-        return typed_frame(f"response.mcp_call.{step}", **place, **error)
+        failure = {"error": error} if step == "failed" else {}
+        return typed_frame(f"response.mcp_call.{step}", **place, **failure)
 
     def _search_event(self, step: str, out: OutgoingPart, **fields: object) -> bytes:
         self._search_steps[out] = step
@@ -277,5 +317,5 @@ def _status_event(event: StatusChanged) -> bytes:
         outcome=event.outcome,
         error=event.error,
     )
-    details = present(metadata=metadata | event.metadata)
-    return typed_frame("response.status", code=event.code, message=event.message, **details)
+    words = {"code": event.code or "", "message": event.message or ""}
+    return typed_frame("response.status", **words, **present(metadata=metadata | event.metadata))

@@ -1,6 +1,16 @@
 """What it takes to give a dialect a writer. It stands apart, so that reading never loads it."""
 
-from ._frames import DONE_FRAME, HOLE, frame, frame_pattern, present, quote, typed_frame
+from ._errors import RelayedError, status_for, type_for
+from ._frames import (
+    DONE_FRAME,
+    HOLE,
+    frame,
+    frame_pattern,
+    other_fields,
+    present,
+    quote,
+    typed_frame,
+)
 from ._outgoing import OutgoingPart, OutgoingTurn
 from ._wire_writer import CannotExpress, WireWriter, outcome_of
 
@@ -10,11 +20,15 @@ __all__ = [
     "CannotExpress",
     "OutgoingPart",
     "OutgoingTurn",
+    "RelayedError",
     "WireWriter",
     "frame",
     "frame_pattern",
+    "other_fields",
     "outcome_of",
     "present",
     "quote",
+    "status_for",
+    "type_for",
     "typed_frame",
 ]

@@ -3,6 +3,8 @@
 import json
 import os
 import re
+from collections.abc import Container
+from functools import lru_cache
 from json.encoder import encode_basestring
 from typing import Any
 
@@ -16,41 +18,64 @@ DONE_FRAME = encode(Message("message", DONE))
 
 HOLE = os.urandom(16).hex()  # Random and never sent, so that no payload can hold it.
 """In a payload for `frame_pattern`, a value that each frame fills in."""
+_QUOTED_HOLE = f'"{HOLE}"'.encode()
 
-_dump = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False).encode
+_dump = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False
+).encode
 # JSON allows these in a string. But clients that use `str.splitlines` end a line at the first
 # three, and UTF-8 cannot carry half a surrogate pair.
 _unsafe = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
 
 def frame(event: str | None, payload: JSONObject) -> bytes:
-    """One frame, whose data is one line of JSON. NaN and the infinities become null."""
+    """One frame with the name `event`, if any, whose data is `payload` as one line of JSON.
+
+    NaN and the infinities become null. Raises `ValueError` for a name that SSE cannot carry.
+    """
     try:
         data = _dump(payload)
     except ValueError:
         data = _dump(plain(payload, raw=True))
-    return encode(Message(event or "message", data if data.isascii() else _escaped(data)))
+    return b"%b%b\n\n" % (_head(event), (data if data.isascii() else _escaped(data)).encode())
 
 
 def typed_frame(event: str, /, **fields: object) -> bytes:
-    """A frame whose payload repeats the event's name as its `type`."""
+    """A `frame` whose payload has the `fields`, and the name `event` once more as its `type`."""
     return frame(event, {"type": event, **fields})
 
 
 def frame_pattern(event: str | None, payload: JSONObject) -> bytes:
-    """A frame with `%b` for each `HOLE`. `pattern % quote(text)` is the fast way to a delta."""
-    return frame(event, payload).replace(b"%", b"%%").replace(quote(HOLE), b"%b")
+    """A `frame` with `%b` for each `HOLE` in `payload`.
+
+    Make it once for a part. Then `pattern % quote(text)` is the fast way to each delta.
+    """
+    return frame(event, payload).replace(b"%", b"%%").replace(_QUOTED_HOLE, b"%b")
 
 
 def quote(text: str) -> bytes:
-    """`text` as a JSON string."""
+    """`text` as a JSON string, with its quotes."""
     quoted = encode_basestring(text)
     return quoted.encode() if quoted.isprintable() else _escaped(quoted).encode()
 
 
 def present(**fields: Any) -> JSONObject:
-    """The fields that are neither `None` nor an empty object."""
+    """The `fields` that are neither `None` nor an empty object."""
     return {name: value for name, value in fields.items() if value not in (None, {})}
+
+
+def other_fields(fields: JSONObject, known: Container[str]) -> JSONObject:
+    """The `fields` that are not `None` and whose names are not `known`.
+
+    Use it on `WireWriter.own_answer`, to pass on what was not written from the events.
+    """
+    return {key: value for key, value in fields.items() if value is not None and key not in known}
+
+
+@lru_cache(maxsize=256)
+def _head(event: str | None) -> bytes:
+    """All that comes before a frame's data."""
+    return encode(Message(event or "message", "")).removesuffix(b"\n\n")
 
 
 def _escaped(data: str) -> str:
