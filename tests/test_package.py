@@ -21,7 +21,7 @@ PACKAGE = ROOT / "src/turnwire"
 EXPORTS = {
     "turnwire": """
         Parser ParserOptions parse Dialect Limits Watchdog Turn TurnBuilder TurnStatus
-        IncompleteReason Writer Cursor
+        IncompleteReason Writer serialize Cursor
         ArgumentsPreview to_dict from_dict Usage Step Source ToolUse
         Event TurnStarted PartStarted PartUpdated PartEnded TextDelta ReasoningDelta RefusalDelta
         ArgumentsDelta Retracted ActionRequired ActionResolved StatusChanged StepsUpdated

@@ -137,6 +137,7 @@ __all__ = [
     "__version__",
     "from_dict",
     "parse",
+    "serialize",
     "to_dict",
 ]
 
@@ -148,12 +149,14 @@ for _class in [value for value in globals().values() if isinstance(value, type)]
 if TYPE_CHECKING:
     from ._model._loading import from_dict
     from ._util._preview import ArgumentsPreview
+    from ._writer._serialize import serialize
     from ._writer._writer import Writer
 else:
     _OPT_IN = {
         "ArgumentsPreview": "._util._preview",
         "Writer": "._writer._writer",
         "from_dict": "._model._loading",
+        "serialize": "._writer._serialize",
     }
 
     def __getattr__(name: str) -> object:
