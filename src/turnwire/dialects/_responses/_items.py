@@ -185,13 +185,13 @@ class ItemsOfType(Generic[_I]):
             index = key.output_index if own.output_index is None else own.output_index
             labels = own.id or key.id, key.call_id or own.call_id, index
             if labels != own:
+                self._builder.count_kept()  # An id can be of any length.
                 item.key = ItemKey(*labels)
                 self._label(item)
                 self.relabelings += 1
         return item
 
     def _label(self, item: _I) -> None:
-        self._builder.count_kept()  # An id can be of any length.
         for label in item.key:
             if label is not None:
                 self._by_label[label] = item
