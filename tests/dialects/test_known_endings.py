@@ -122,8 +122,8 @@ def test_a_request_that_is_not_finished_is_no_action(item, status):
 
 @both_dialects
 def test_a_message_that_the_server_gave_up_is_not_complete(dialect):
-    _, turn = run(dialect, CREATED, done(message("Hi", status="failed")), completed())
-    assert turn.parts == [tw.Text("Hi", complete=False)]
+    for frames in ways_to_send(message("Hi", id="m", status="failed")):
+        assert run(dialect, *frames)[1].parts == [tw.Text("Hi", complete=False)]
 
 
 @pytest.mark.parametrize(

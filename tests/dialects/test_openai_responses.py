@@ -273,3 +273,27 @@ def test_the_final_output_wins_over_a_late_text():
     item, late = message("right", id="m"), event("output_text.done", text="wrong", item_id="m")
     frames = [CREATED, text("right", item_id="m"), done(item), late, completed(item)]
     assert run(OpenAIResponses(), *frames)[1].text == "right"
+
+
+def test_a_summary_is_not_doubled_by_a_done_event_with_another_index():
+    whole = event("reasoning_summary_text.done", text="One", summary_index=1)
+    assert strictly(thought("One", summary_index=0), whole, completed())[1].reasoning == "One"
+
+
+def test_only_the_last_summary_of_an_item_can_be_corrected():
+    streamed = [thought("One", summary_index=0), thought("Two", summary_index=1)]
+    assert strictly(*streamed, done(reasoning("One", "2")), completed())[1].reasoning == "One2"
+    _, turn = run(OpenAIResponses(), CREATED, *streamed, done(reasoning("1", "2")), completed())
+    assert turn.reasoning == "OneTwo"
+    assert turn.deviations == ["a later payload differs from the ended Reasoning"]
+
+
+def test_a_message_can_have_more_pieces_than_were_streamed():
+    _, turn = strictly(text("A", **AT), done(message("AB", "", "C", id="m"), 0), completed())
+    assert [part.text for part in turn.parts] == ["AB", "C"]
+
+
+def test_an_image_that_the_final_output_repeats_is_held_once():
+    image = {"type": "image_generation_call", "id": "i", "result": "AAAA" * 100}
+    _, turn = strictly(done(image), completed(image))
+    assert turn.raw["output"][0]["result"] is turn.server_calls[0].output

@@ -10,7 +10,7 @@ from ._items import Items
 from ._message import Content, citations_of, contents_of, joined
 from ._reasoning import ReasoningItem, texts_of
 from ._single_part import CALL_TYPES, SinglePartItem
-from ._status import is_in_progress
+from ._status import is_abandoned, is_in_progress
 
 
 class FinalOutput:
@@ -27,18 +27,19 @@ class FinalOutput:
         key_of: Callable[[str, Fields], ItemKey],
         read_item: Callable[[Item, Fields], None],
         output: list[Fields],
+        is_whole: bool,
     ) -> None:
         self._builder, self._items, self._output = builder, items, output
         self._key_of, self._read_item = key_of, read_item
+        self._is_whole = is_whole  # Whether the response ended normally.
         self._calls: set[tuple[str | None, str | None, str]] = set()
         self._missing_refusal = ""
         self._listed: set[Item] = set()
 
-    def read(self, output_text: str, *, is_whole: bool) -> set[Item]:
+    def read(self, output_text: str) -> set[Item]:
         """Read each entry, and return the items other than messages that the output lists.
 
-        `output_text` is the response's own field for the whole text, which wins if it is not
-        empty. `is_whole` says that the response ended normally.
+        `output_text` is the response's own field for the whole text. It wins unless it is empty.
         """
         messages, others = [], []
         all_texts: list[Content] = []
@@ -64,7 +65,7 @@ class FinalOutput:
                 self._read_message(fields, *next(next_message), final_text)
             else:
                 (item_type, key), item = next(next_other)
-                self._read_other(fields, item_type, key, item, is_whole)
+                self._read_other(fields, item_type, key, item)
         final_text.finish()
         return self._listed
 
@@ -79,13 +80,13 @@ class FinalOutput:
                 builder.update(
                     draft, quietly=True, citations=citations, phase=phase, raw=message.raw
                 )
+                if self._is_whole and is_abandoned(message.raw):
+                    builder.close(draft, complete=False)
         if refusals and (draft := builder.write(Refusal, self._missing_refusal)):
             builder.update(draft, raw=message.raw)
             self._missing_refusal = ""
 
-    def _read_other(
-        self, fields: Fields, item_type: str, key: ItemKey, item: Item | None, is_whole: bool
-    ) -> None:
+    def _read_other(self, fields: Fields, item_type: str, key: ItemKey, item: Item | None) -> None:
         if item_type in CALL_TYPES:
             name, arguments = fields.string("name"), fields.content(CALL_TYPES[item_type])
             if item is None and key.call_id and (key.call_id, name, arguments) in self._calls:
@@ -97,6 +98,7 @@ class FinalOutput:
                 elif is_in_progress(fields.raw):
                     item.has_final_arguments = False
         if item is not None and item.is_done and item.raw == fields.raw:
+            fields.raw.update(item.raw)  # So that a large value, such as an image, is held once.
             self._listed.add(item)
             return
         is_shown_reasoning = item_type == "reasoning" and self._shows_all_reasoning
@@ -107,7 +109,7 @@ class FinalOutput:
         if not item.is_done:
             item.key = ItemKey(key.id, key.call_id, item.key.output_index)
             # In an answer that was cut, only the item's own status shows that it is whole.
-            item.is_done = is_whole or fields.raw.get("status") == "completed"
+            item.is_done = self._is_whole or fields.raw.get("status") == "completed"
         if is_shown_reasoning and isinstance(item, ReasoningItem):
             item.read(fields, with_text=False)
         else:

@@ -151,8 +151,8 @@ class ResponsesReader(Reader):
         for fields in output:
             if fields.raw.get("call_id") and str(fields.raw.get("type")).endswith("_call_output"):
                 self._answers[fields.identifier("call_id") or ""] = fields.raw
-        final = FinalOutput(self.builder, self.items, self.key_of, self.read_item, output)
-        return final.read(response.content("output_text"), is_whole=is_whole)
+        final = FinalOutput(self.builder, self.items, self.key_of, self.read_item, output, is_whole)
+        return final.read(response.content("output_text"))
 
     def end_normally(self, ending: Ending) -> None:
         """End a turn whose response says that it succeeded."""
