@@ -34,7 +34,13 @@ _CREATED_AT = datetime.fromtimestamp(1_790_000_000, UTC)
 
 
 def frame(event: str | None, payload: object) -> bytes:
-    """One frame written out by hand. A string is sent as it is, and anything else as JSON."""
+    r"""One frame written out by hand, with `event` as its name, or with none.
+
+    A `payload` that is a string is sent as it is, and anything else as JSON.
+
+    >>> frame("ping", {"ts": 1})
+    b'event: ping\ndata: {"ts": 1}\n\n'
+    """
     data = payload if isinstance(payload, str) else json.dumps(payload)
     # Half a surrogate pair can only travel as a JSON escape.
     data = data.encode("utf-8", "backslashreplace").decode()
@@ -55,14 +61,23 @@ def stream(
     spaced: bool = False,
     seed: int = 0,
 ) -> bytes:
-    """The body that a server of this dialect would send for a turn.
+    """The body that a server of `dialect` would send for a turn. Any dialect with a writer will do.
 
-    A string is cut into token-sized deltas; a list gives the deltas themselves. `error` takes the
-    place of the ending, and `cut` leaves the ending out. `spaced` writes JSON as Python does by
-    default, with spaces and ASCII escapes. `seed` decides the ids and padding. Raises `ValueError`
-    for what the dialect cannot express.
+    The turn has `actions`, `reasoning`, `text` and `tool_calls`, in that order, and ends with
+    `usage`. A string is cut into token-sized deltas; a list gives the deltas themselves. `error`
+    takes the place of the ending, and `cut` leaves the ending out. In place of `text`, a list of
+    events is the whole turn, written as a `Writer` writes it.
 
-    In place of `text`, a list of events is the whole turn, written as a `Writer` writes it.
+    `crlf` ends lines with CRLF. `spaced` writes JSON as Python does by default, with spaces and
+    ASCII escapes. `seed` decides the ids and padding.
+
+    Raises `ValueError` for what the dialect cannot express, and `TypeError` for a list of events
+    that comes with other content.
+
+    >>> from turnwire import parse
+    >>> from turnwire.dialects import Nodexa
+    >>> parse(stream(Nodexa(), "It is noon.", reasoning="Look it up."), Nodexa()).text
+    'It is noon.'
     """
     rng = random.Random(seed)
     pieces: list[Any] = tokens(text) if isinstance(text, str) else list(text)
