@@ -14,8 +14,9 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT / "src")}
 DIALECTS = {
     dialect.__module__.split(".")[2]: dialect()
     for dialect in (getattr(dialects, name) for name in dialects.__all__)
+    if dialect not in (dialects.VercelUI, dialects.AGUI)
 }
-"""Every built-in dialect, under its name on the command line."""
+"""Every built-in dialect that can be read, under its name on the command line."""
 
 frame = testing.frame
 

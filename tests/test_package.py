@@ -31,7 +31,7 @@ EXPORTS = {
         TurnError ServerError StreamError TruncatedStream MalformedStream LimitExceeded IdleTimeout
         Aborted Advice ErrorDetails __version__""",
     "turnwire.sse": "Comment Decoder Message encode split_http_head",
-    "turnwire.dialects": "Anthropic Gemini NiuCore Nodexa OpenAIChat OpenAIResponses",
+    "turnwire.dialects": "AGUI Anthropic Gemini NiuCore Nodexa OpenAIChat OpenAIResponses VercelUI",
     "turnwire.seam": """
         DONE Dialect Draft Facts Fields FinalText JSONObject KeptFields Lane Reader Repeat
         TurnBuilder dump_json excerpt json_nesting load_json_or match_text on""",
@@ -270,7 +270,7 @@ import pickle, sys
 sys.modules["turnwire"] = None
 from sdk._wire import Turn, cli, dialects, testing
 from sdk._wire.adapters import asyncio, threads
-for name in dialects.__all__:
+for name in set(dialects.__all__) - {"AGUI", "VercelUI"}:
     dialect = getattr(dialects, name)()
     turn = testing.check_guarantees(dialect, testing.stream(dialect, "a b c d"))
     assert b"sdk._wire" in pickle.dumps(turn) and b"sdk._wire." not in pickle.dumps(turn)

@@ -3,10 +3,10 @@
 import pytest
 
 import turnwire as tw
-from tests.helpers import run
+from tests.helpers import DIALECTS, run
 from turnwire import dialects, testing
 
-ALL = [getattr(dialects, name)() for name in dialects.__all__]
+ALL = list(DIALECTS.values())
 WITH_CALLS = [dialect for dialect in ALL if not isinstance(dialect, dialects.NiuCore)]
 ANSWER = 'Sí: "it\'s" 🚀\n\\ done.'
 

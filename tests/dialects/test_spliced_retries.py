@@ -4,10 +4,10 @@ import pytest
 
 import turnwire as tw
 from tests.dialects.chat_frames import chunk, finish, whole
-from tests.helpers import only, run
+from tests.helpers import DIALECTS, only, run
 from turnwire import dialects, testing
 
-ALL = [getattr(dialects, name)() for name in dialects.__all__]
+ALL = list(DIALECTS.values())
 
 
 @pytest.mark.parametrize("dialect", ALL, ids=repr)

@@ -5,10 +5,10 @@ import json
 import pytest
 
 import turnwire as tw
-from tests.helpers import DONE, frame, only, run
+from tests.helpers import DIALECTS, DONE, frame, only, run
 from turnwire import dialects, testing
 
-ALL = [getattr(dialects, name)() for name in dialects.__all__]
+ALL = list(DIALECTS.values())
 every_dialect = pytest.mark.parametrize("dialect", ALL, ids=repr)
 ERROR = {"error": {"message": "Upstream closed"}}
 

@@ -10,8 +10,12 @@ CLASS_NAMES = {
     "anthropic": "Anthropic",
     "gemini": "Gemini",
 }
+"""The dialects that can be read."""
+
+TARGET_CLASS_NAMES = CLASS_NAMES | {"vercel_ui": "VercelUI", "ag_ui": "AGUI"}
+"""The dialects that can be written."""
 
 
 def load(name: str) -> Dialect:
-    dialect: Dialect = getattr(dialects, CLASS_NAMES[name])()
+    dialect: Dialect = getattr(dialects, TARGET_CLASS_NAMES[name])()
     return dialect

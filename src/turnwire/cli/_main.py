@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from .. import ServerError, TruncatedStream, Turn, TurnError, __version__
 from . import _console
 from ._console import complain
-from ._dialects import CLASS_NAMES, load
+from ._dialects import CLASS_NAMES, TARGET_CLASS_NAMES, load
 from ._input import ReadError, is_live, open_file, read_chunks
 from ._reading import Reading
 from ._views import AnswerView, ConvertedView, EventsView, JsonView, View
@@ -59,6 +59,7 @@ def _parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
         prog="turnwire",
         description="Read a streamed AI answer. The text goes to stdout and the rest to stderr.",
         epilog=f"DIALECT is one of {', '.join(CLASS_NAMES)}. "
+        "For a web page, --to also takes vercel_ui and ag_ui. "
         "Exit status: 0, or 1 for a failed or broken stream, or 2 for wrong usage.",
         # Asking for the terminal's width would import shutil and its compressors on every run.
         formatter_class=partial(argparse.HelpFormatter, width=80),
@@ -69,7 +70,8 @@ def _parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--events", action="store_true", help="print one JSON object per event")
     output.add_argument("--json", action="store_true", help="print the final turn as JSON")
-    output.add_argument("--to", **a_dialect, help="convert the stream as it arrives")
+    a_target: dict[str, Any] = a_dialect | {"choices": TARGET_CLASS_NAMES}
+    output.add_argument("--to", **a_target, help="convert the stream as it arrives")
     parser.add_argument("--raw", action="store_true", help="with --events or --json: raw fields")
     parser.add_argument("--strict", action="store_true", help="fail on any protocol departure")
     parser.add_argument("--demo", action="store_true", help="play a built-in NiuCore turn")

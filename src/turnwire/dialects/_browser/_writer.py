@@ -1,0 +1,238 @@
+"""What a page is told, and when. A subclass spells it in its protocol.
+
+Whatever is not prose or a call is a *card*: a JSON object of some kind, such as `steps`, which the
+page draws as it likes. Sending a card again with the same key replaces it.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+
+from ... import (
+    Action,
+    Handover,
+    OpaquePart,
+    Reasoning,
+    Refusal,
+    Retracted,
+    ServerError,
+    ServerToolCall,
+    StatusChanged,
+    StepsUpdated,
+    Text,
+    ToolCall,
+    TurnEnded,
+)
+from ...seam import JSONObject, dump_json
+from ...seam.writing import CannotExpress, OutgoingPart, OutgoingTurn, WireWriter, present, quote
+from . import _data
+
+_PROSE = (Text, Reasoning, Refusal)
+# No status is what a call that was written by hand has.
+_FINAL_STATUSES = ("completed", "failed", "incomplete", None)
+# Each retraction sends the cards and any history again. The `Writer` counts only the parts.
+_MAX_RESENT_BYTES = 256 * 2**20
+# Actions are kept for that, and parsed JSON can take 25 times the memory of its text.
+_MAX_SIZE_OF_ACTIONS = 8 * 2**20
+
+
+class BrowserWriter(WireWriter):
+    part_kinds = (*_PROSE, ToolCall, ServerToolCall, Handover, OpaquePart)
+    details = frozenset(["citations", "foreign_citations", "namespace", "sources"])
+    one_at_a_time = ()
+    waits_for_answers = True
+    never_refuses = True
+
+    def __init__(self, turn: OutgoingTurn, ids_of_earlier_calls: Iterable[str] = ()) -> None:
+        super().__init__(turn)
+        self._ids_of_earlier_calls = frozenset(ids_of_earlier_calls)
+        self._cards: dict[tuple[str, str], JSONObject] = {}  # By kind and key, except for parts.
+        self._action_keys: dict[str, str] = {}  # By the action as JSON, since ids can repeat.
+        self._size_of_actions = 0
+        self._resent_bytes = 0
+        self._forget_parts()
+
+    def _forget_parts(self) -> None:
+        self.call_ids: dict[OutgoingPart, str] = {}
+        self._taken_call_ids: set[str] = set()
+        self._ids_at_opening: dict[OutgoingPart, str | None] = {}
+        self._running: dict[OutgoingPart, None] = {}  # The server calls with no outcome yet.
+
+    def open(self, out: OutgoingPart) -> bytes:
+        if out.kind in _PROSE:
+            return self.open_prose(out)
+        if out.kind is ToolCall:
+            self._choose_call_id(out)
+            self._ids_at_opening[out] = out.part.id
+            return self.open_client_call(out)
+        if out.kind is ServerToolCall:
+            self._choose_call_id(out)
+            self._running[out] = None
+            return self.open_server_call(out, _data.server_call_data(out.part))
+        return self.update(out)
+
+    def delta(self, out: OutgoingPart, text: str) -> bytes:
+        return out.pattern % quote(text)
+
+    def update(self, out: OutgoingPart) -> bytes:
+        if out.kind is ServerToolCall:
+            is_over = out.is_closed and out.part.status in _FINAL_STATUSES
+            if is_over or out not in self._running:
+                return self._server_outcome(out)
+            return self.server_progress(out, _data.server_call_data(out.part))
+        if out.kind is Handover:
+            return self.part_card("handover", out, _data.handover_data(out.part))
+        if out.kind is OpaquePart:
+            self.turn.omit("opaque_parts")
+            return self.part_card("opaque", out, _data.opaque_data(out.part))
+        return b""
+
+    def close(self, out: OutgoingPart) -> bytes:
+        return self.close_prose(out) if out.kind in _PROSE else self.update(out)
+
+    def retract(self, void: list[OutgoingPart], event: Retracted) -> bytes:
+        return self._start_over()
+
+    def action(self, action: Action) -> bytes:
+        data = _data.action_data(action)
+        as_json = dump_json(data)
+        self._size_of_actions += len(as_json)
+        if self._size_of_actions > _MAX_SIZE_OF_ACTIONS:
+            raise CannotExpress(f"actions of more than {_MAX_SIZE_OF_ACTIONS} characters in all")
+        is_free = action.id and ("action", action.id) not in self._cards
+        new_key = action.id if is_free else self.new_id(f"action {len(self._action_keys)}")
+        key = self._action_keys.setdefault(as_json, new_key)
+        return self._keep_card("action", key, data | {"state": "pending"})
+
+    def resolve(self, action: Action) -> bytes:
+        data = _data.action_data(action)
+        key = self._action_keys.get(dump_json(data), action.id)
+        return self._keep_card("action", key, data | {"state": "resolved"})
+
+    def status(self, event: StatusChanged) -> bytes:
+        return self._keep_card("status", "", _data.status_data(event))
+
+    def steps(self, event: StepsUpdated) -> bytes:
+        return self._keep_card("steps", "", {"steps": list(map(_data.step_data, event.steps))})
+
+    def end(self, event: TurnEnded) -> bytes:
+        # A page cannot give a call another id, and the server expects the answer under the last.
+        has_new_id = any(out.part.id != first for out, first in self._ids_at_opening.items())
+        frames = self._start_over() if has_new_id else b""
+        return frames + self._wind_up() + self.ending(event)
+
+    def fail(self, error: ServerError) -> bytes:
+        parts = self.turn.parts.values()
+        open_prose = [out for out in parts if out.kind in _PROSE and not out.is_closed]
+        return b"".join([*map(self.close_prose, open_prose), self._wind_up(), self.failure(error)])
+
+    @property
+    def client_calls(self) -> list[OutgoingPart]:
+        return [out for out in self.turn.parts.values() if out.kind is ToolCall]
+
+    @property
+    def pending_actions(self) -> dict[str, JSONObject]:
+        """The card of each, by its key."""
+        actions = {key: data for (kind, key), data in self._cards.items() if kind == "action"}
+        return {key: data for key, data in actions.items() if data["state"] == "pending"}
+
+    def turn_data(self) -> JSONObject:
+        """What a page needs to answer an action, or to go on with the conversation."""
+        latest = self.turn.latest
+        return present(
+            id=latest("id"), model=latest("model"), conversationId=latest("conversation_id")
+        )
+
+    def _start_over(self) -> bytes:
+        """Neither protocol can take back a piece of a message, so all is erased and sent again."""
+        frames = [self.erase()]
+        self._forget_parts()
+        frames += [self.card(kind, key, data) for (kind, key), data in self._cards.items()]
+        self._resent_bytes += sum(map(len, frames))
+        if self._resent_bytes > _MAX_RESENT_BYTES:
+            raise CannotExpress(f"retractions that resend {_MAX_RESENT_BYTES} bytes")
+        return b"".join([*frames, self.resend(self.turn.parts.values())])
+
+    def _wind_up(self) -> bytes:
+        """Leave no server call spinning. Citations can come late, so sources have waited too."""
+        frames = [self._server_outcome(out) for out in list(self._running)]
+        pages: dict[str, JSONObject] = {}
+        for out in self.turn.parts.values():
+            for citation in out.part.citations if out.kind is Text else ():
+                if page := _data.cited_page(citation):
+                    pages.setdefault(page["url"], page)
+                else:
+                    self.turn.omit("citations")
+        if pages:
+            frames.append(self.cited_pages(list(pages.values())))
+        if sources := self.turn.source and self.turn.source.sources:
+            listed = {"sources": list(map(_data.source_data, sources))}
+            frames.append(self.card("sources", "", listed))
+        return b"".join(frames)
+
+    def _server_outcome(self, out: OutgoingPart) -> bytes:
+        self._running.pop(out, None)
+        return self.server_outcome(out, _data.server_call_data(out.part))
+
+    def _keep_card(self, kind: str, key: str, data: JSONObject) -> bytes:
+        self._cards[kind, key] = data
+        return self.card(kind, key, data)
+
+    def _choose_call_id(self, out: OutgoingPart) -> None:
+        """A client takes two calls with one id for the same call."""
+        call_id = out.part.id
+        if not call_id or call_id in self._taken_call_ids or call_id in self._ids_of_earlier_calls:
+            call_id = self.new_id(f"call {out.index}")
+        self.call_ids[out] = call_id
+        self._taken_call_ids.add(call_id)
+
+    @abstractmethod
+    def new_id(self, name: str) -> str:
+        """An id that no other turn of the conversation has. The same `name` gives the same id."""
+
+    @abstractmethod
+    def open_prose(self, out: OutgoingPart) -> bytes:
+        """Text, reasoning or a refusal begins. Like the next two, this sets `out.pattern`."""
+
+    @abstractmethod
+    def open_client_call(self, out: OutgoingPart) -> bytes:
+        """Show a call, but do not trigger it."""
+
+    @abstractmethod
+    def open_server_call(self, out: OutgoingPart, data: JSONObject) -> bytes:
+        """Show a call that the server runs."""
+
+    @abstractmethod
+    def close_prose(self, out: OutgoingPart) -> bytes:
+        """Text, reasoning or a refusal ends."""
+
+    @abstractmethod
+    def server_progress(self, out: OutgoingPart, data: JSONObject) -> bytes:
+        """A server call changed, and is still running."""
+
+    @abstractmethod
+    def server_outcome(self, out: OutgoingPart, data: JSONObject) -> bytes:
+        """A server call is over, or the turn is. A correction can follow."""
+
+    @abstractmethod
+    def card(self, kind: str, key: str, data: JSONObject) -> bytes:
+        """Add or replace a card. The key is empty for a kind of which a turn has only one."""
+
+    def part_card(self, kind: str, out: OutgoingPart, data: JSONObject) -> bytes:
+        """Add or replace the card of a part, which a retraction can make void."""
+        return self.card(kind, str(out.index), data)
+
+    @abstractmethod
+    def cited_pages(self, pages: list[JSONObject]) -> bytes:
+        """The web pages that the text cites, each with a `url` and maybe a `title`."""
+
+    @abstractmethod
+    def erase(self) -> bytes:
+        """Remove every part of this turn from the page, and nothing of earlier turns."""
+
+    @abstractmethod
+    def ending(self, event: TurnEnded) -> bytes:
+        """Trigger the `client_calls` if the turn requires action, and end the stream."""
+
+    @abstractmethod
+    def failure(self, error: ServerError) -> bytes:
+        """End the stream with an error, and trigger no call."""
