@@ -143,7 +143,7 @@ def _has_cause_to_refuse(events: list[tw.Event], turn: tw.Turn, dialect: tw.Dial
         return True
     if any(call.freeform for call in turn.tool_calls) and isinstance(dialect, Nodexa | Anthropic):
         return True
-    if isinstance(dialect, Gemini) and not all(map(_takes_an_object, turn.tool_calls)):
+    if isinstance(dialect, Gemini | Anthropic) and not all(map(_takes_an_object, turn.tool_calls)):
         return True
     opaque = {part.type for part in turn.parts if isinstance(part, tw.OpaquePart)}
     has_bare_command = "shell_call" in opaque and "shell_call_output" not in opaque

@@ -12,8 +12,8 @@ from ._progress import Progress, Stage, pieces_of
 from ._schedule import Schedule
 
 # A wire that retracts sends what stands again, which is quadratic if a stream does it on purpose.
-MAX_RESENT_CHARACTERS = 256 * 2**20
-_CHARACTERS_PER_PART = 1000  # What sending a part again counts as, besides its text.
+MAX_RESENT_BYTES = 256 * 2**20
+_BYTES_PER_PART = 1000  # What looking at a part that stands counts as, even if it gives no bytes.
 
 
 class Parts:
@@ -74,11 +74,10 @@ class Parts:
             self.room += _json_size(text) if progress.is_ended else len(text)
             self._schedule.drop(progress)
         if seen := [progress.out for progress in void if progress.is_seen]:
-            written = self._wire.turn.parts.values()
-            self._resent += sum([out.length + _CHARACTERS_PER_PART for out in written])
-            if self._resent > MAX_RESENT_CHARACTERS:
-                raise CannotExpress(f"retractions that resend {MAX_RESENT_CHARACTERS} characters")
+            if self._resent > MAX_RESENT_BYTES:
+                raise CannotExpress(f"retractions that resend {MAX_RESENT_BYTES} bytes")
             self._frames.append(self._wire.retract(seen, event))
+            self._resent += len(self._frames[-1]) + _BYTES_PER_PART * len(self._wire.turn.parts)
         self._schedule.release()
 
     def refresh_calls(self, calls: list[ToolCall]) -> None:

@@ -15,7 +15,7 @@ from ... import (
     TurnStatus,
     Usage,
 )
-from ...seam import JSONObject
+from ...seam import JSONObject, load_json_or
 from ...seam.writing import (
     HOLE,
     CannotExpress,
@@ -43,6 +43,7 @@ _DELTAS = {
     Text: {"type": "text_delta", "text": HOLE},
     Reasoning: {"type": "thinking_delta", "thinking": HOLE},
 }
+_NO_SERVER_TOOL_USE = {"web_fetch_requests": 0, "web_search_requests": 0}
 _MESSAGE_STOP = typed_frame("message_stop")
 _RETRACTION = "the retraction of what was already sent"
 _ARGUMENTS_DELTA = {"type": "input_json_delta", "partial_json": HOLE}
@@ -178,6 +179,8 @@ class AnthropicWriter(WireWriter):
     def end(self, event: TurnEnded) -> bytes:
         if self._awaits_fallback:
             raise CannotExpress(_RETRACTION)
+        if self.turn.runs_calls and not all(map(self._fits_a_block, self.turn.parts.values())):
+            raise CannotExpress("a tool call whose arguments are not a JSON object")
         last = self._message_delta(self._stop_reason(event), self.own_answer())
         return self._stop() + last + _MESSAGE_STOP
 
@@ -224,10 +227,23 @@ class AnthropicWriter(WireWriter):
             case ToolCall():
                 call_id = part.id or self.turn.new_id("toolu_", out.index)
                 block = {"type": "tool_use", "id": call_id, "name": part.name, "input": {}}
-                return raw | block | present(toolset_name=part.namespace)
+                return raw | block | self._toolset(part)
             case ServerToolCall():
                 return raw | {"input": {}}
         return raw
+
+    def _fits_a_block(self, out: OutgoingPart) -> bool:
+        """An `input` is an object. The SDKs would make one from any part of other arguments."""
+        if out.kind is not ToolCall or out.part.origin in (None, self.turn.origin):
+            return True
+        return isinstance(load_json_or(out.text.strip() or "{}", None), dict)
+
+    def _toolset(self, call: ToolCall) -> JSONObject:
+        """Clients reject a toolset that they do not know, so another API's namespace is none."""
+        if call.namespace and call.origin not in (None, self.turn.origin):
+            self.turn.omit("namespace")
+            return {}
+        return present(toolset_name=call.namespace)
 
     def _last_deltas(self, part: Part) -> list[JSONObject]:
         match part:
@@ -279,7 +295,10 @@ class AnthropicWriter(WireWriter):
         total = None if whole is None or output is None else whole + output
         if usage.total_tokens not in (None, total):
             self.turn.omit("total_tokens")
-        return (usage.raw if is_own else {}) | present(
+        own = dict(usage.raw) if is_own else {}
+        if isinstance(own.get("server_tool_use"), dict):
+            own["server_tool_use"] = _NO_SERVER_TOOL_USE | own["server_tool_use"]
+        return own | present(
             input_tokens=(whole or 0) - cached,
             cache_creation_input_tokens=written,
             cache_read_input_tokens=read,

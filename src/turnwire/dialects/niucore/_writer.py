@@ -9,6 +9,7 @@ from ... import (
     Elicitation,
     Heartbeat,
     OAuthRequired,
+    OtherAction,
     PlanApproval,
     Retracted,
     ServerError,
@@ -71,7 +72,9 @@ class NiuCoreWriter(WireWriter):
         return frame("message.step", {"steps": list(map(_step, event.steps))})
 
     def action(self, action: Action) -> bytes:
-        if isinstance(action, OAuthRequired):  # It is answered by a new request.
+        # These are answered by a new request, and NiuCore has no endpoint for them.
+        is_another_apis_kind = isinstance(action, OtherAction) and "type" in action.raw
+        if isinstance(action, OAuthRequired) or (is_another_apis_kind and not _is_own(action)):
             return super().action(action)
         return frame("message.action_required", _action(action))
 
@@ -159,8 +162,12 @@ def _tool_use(tool: ToolUse) -> JSONObject:
     }
 
 
+def _is_own(action: Action) -> bool:
+    return "action_id" in action.raw
+
+
 def _action(action: Action) -> JSONObject:
-    if "action_id" in action.raw:
+    if _is_own(action):
         return action.raw | {"action_id": action.id}
     kind = _ACTION_KINDS.get(type(action)) or action.kind or "other"
     event = {"kind": kind, "action_id": action.id, "payload": action.payload or {}}

@@ -53,6 +53,7 @@ _MESSAGE_KEYS = frozenset(
         "tool_calls",
     ]
 )
+_SERVICE_TIERS = ("auto", "default", "fast", "flex", "priority", "scale")
 _FINISH_REASONS: dict[str, str] = {
     TurnStatus.COMPLETED: "stop",
     TurnStatus.REQUIRES_ACTION: "tool_calls",
@@ -127,6 +128,8 @@ class ChatWriter(WireWriter):
         own_choice = next(iter(Fields(own).objects("choices")), Fields({}))
         frames = self._message_details(own_choice.object("message").raw)
         last = self._payload({}, reason) | other_fields(own, _COMPLETION_KEYS)
+        if last.get("service_tier") not in _SERVICE_TIERS:  # Typed clients reject a vendor's own.
+            last.pop("service_tier", None)
         last["choices"][0] |= other_fields(own_choice.raw, _CHOICE_KEYS)
         if usage := self.turn.usage:
             last["usage"] = _usage(usage, Fields(usage.raw if own else {}))

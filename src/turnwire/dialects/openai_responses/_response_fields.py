@@ -8,6 +8,7 @@ _REASONS: dict[str | None, str] = {
     IncompleteReason.TOKEN_LIMIT: "max_output_tokens",
     IncompleteReason.CONTENT_FILTER: "content_filter",
 }
+_OTHER_REASONS = (*_REASONS.values(), "max_messages", "reasoning_deadline_exceeded", "steered")
 # These repeat the upstream's request, to which a gateway may have added what its client must not
 # see: a system prompt, a tool's address, its own names for the user.
 _REQUEST_KEYS = "instructions prompt prompt_cache_key safety_identifier tools user"
@@ -25,12 +26,16 @@ def incomplete_details(event: TurnEnded, is_from_another_api: bool) -> JSONObjec
     reason = event.incomplete_reason
     if reason in _REASONS:
         return {"reason": _REASONS[reason]}
-    is_other = event.status is TurnStatus.INCOMPLETE and reason in (None, IncompleteReason.OTHER)
-    if is_other and event.finish_reason and not is_from_another_api:
-        return {"reason": event.finish_reason}
+    cause: str = reason or IncompleteReason.OTHER
+    if event.status is TurnStatus.CANCELLED:
+        cause = event.status
+    elif cause is IncompleteReason.OTHER and event.finish_reason and not is_from_another_api:
+        cause = event.finish_reason
+    if cause in _OTHER_REASONS:
+        return {"reason": cause}
     # Typed clients take only the API's own reasons, and Vercel's takes a null one for success. So
     # the one that says least stands in, beside the true cause.
-    return {"reason": "max_messages", "cause": reason or ("other" if is_other else event.status)}
+    return {"reason": "max_messages", "cause": cause}
 
 
 def usage_object(usage: Usage | None, *, is_own: bool) -> JSONObject | None:

@@ -30,7 +30,7 @@ from ...seam.writing import (
 )
 from .._openai_errors import error_object_of
 from .._responses._writer import ResponsesWriter, status_of
-from ._output_item import ARGUMENT_EVENTS, OutputItem, content_of
+from ._output_item import ARGUMENT_EVENTS, OutputItem, content_of, type_of
 from ._output_list import OutputList
 from ._reader import PROGRESS_EVENTS
 from ._response_fields import failure_code, incomplete_details, own_fields, usage_object
@@ -57,6 +57,7 @@ class OpenAIResponsesWriter(ResponsesWriter):
         self._items: dict[OutgoingPart, OutputItem] = {}
         self._places: dict[OutgoingPart, JSONObject] = {}
         self._statuses: dict[OutgoingPart, str] = {}  # The last that was sent for a server call.
+        self._unannounced_call: OutgoingPart | None = None
         self._opaque_types: set[str] = set()
         self._server_answered_ids: set[str | None] = set()
 
@@ -82,18 +83,14 @@ class OpenAIResponsesWriter(ResponsesWriter):
     def open(self, out: OutgoingPart) -> bytes:
         if out.kind is ServerToolCall and out.part.id in self._server_answered_ids:
             return b""  # Its item has been sent, as a call.
-        item, frames = self._output.join(out), b""
-        if item is None:
-            item, frames = self._add_item(out)
-        self._items[out] = item
-        place = self._places[out] = item.place()
-        if out.kind in _CONTENT_EVENTS:
-            return frames + self._open_content(out, item)
-        if item.type in ARGUMENT_EVENTS:
-            out.pattern = _delta_pattern(ARGUMENT_EVENTS[item.type][0], place)
         if out.kind is OpaquePart:
-            self._opaque_types.add(item.type)
-        return frames + self._status_event(out, "in_progress")
+            self._opaque_types.add(type_of(out))
+        frames = self._announce_waiting_call()
+        if out.kind is OpaquePart and "call_id" in out.part.raw:
+            # The API can give such a call another id at its end, and only that one can be answered.
+            self._unannounced_call = out
+            return frames
+        return frames + self._announce(out)
 
     def delta(self, out: OutgoingPart, text: str) -> bytes:
         return out.pattern and out.pattern % (quote(text), b"%d" % next(self._sequence))
@@ -102,17 +99,20 @@ class OpenAIResponsesWriter(ResponsesWriter):
         return self._status_event(out, status_of(out)) if out in self._items else b""
 
     def finish(self, out: OutgoingPart) -> bytes:
+        frames = self._announce_waiting_call() if out is self._unannounced_call else b""
         if out not in self._items:
             return b""
         item = self._items[out]
         item.note_finished(out)
         if out.kind in _CONTENT_EVENTS:
             return self._close_content(out) + self._done_events()
-        return self._close_arguments(out, item) + self.progress(out) + self._done_events()
+        return frames + self._close_arguments(out, item) + self.progress(out) + self._done_events()
 
     def retract(self, void: list[OutgoingPart], event: Retracted) -> bytes:
         """A call that the server answered stays as it is: the output that follows it says so."""
-        if event.reason != "answered" or not all(out.part.raw for out in void):
+        if event.reason != "answered" or not all(
+            out.part.raw and out in self._items for out in void
+        ):
             return super().retract(void, event)
         for out in void:
             self._server_answered_ids.add(out.part.id)
@@ -127,10 +127,7 @@ class OpenAIResponsesWriter(ResponsesWriter):
         if not isinstance(action, ToolApproval) or len(action.tools) != 1 or action.endpoint:
             return super().action(action)
         out = OutgoingPart(-len(self._items) - 1, OpaquePart(raw=_approval_request(action)))
-        item, frames = self._add_item(out)
-        self._items[out] = item
-        item.note_finished(out)
-        return frames + self._done_events()
+        return self._announce_waiting_call() + self._announce(out) + self.finish(out)
 
     def end(self, event: TurnEnded) -> bytes:
         if event.status is TurnStatus.COMPLETED and self._output.has_call_for_client():
@@ -160,11 +157,25 @@ class OpenAIResponsesWriter(ResponsesWriter):
     def error_body(self, error: ServerError) -> JSONObject:
         return {"error": error_object_of(error)}
 
-    def _add_item(self, out: OutgoingPart) -> tuple[OutputItem, bytes]:
-        frames = self._done_events(is_last_whole=True)
-        item = self._output.add(out)
-        added = {"item": item.as_added(), "output_index": item.output_index}
-        return item, frames + self._event("response.output_item.added", **added)
+    def _announce_waiting_call(self) -> bytes:
+        out, self._unannounced_call = self._unannounced_call, None
+        return self._announce(out) if out and out.index in self.turn.parts else b""
+
+    def _announce(self, out: OutgoingPart) -> bytes:
+        """The events that begin a part, and its item if it needs a new one."""
+        item, frames = self._output.join(out), b""
+        if item is None:
+            frames = self._done_events(is_last_whole=True)
+            item = self._output.add(out)
+            added = {"item": item.as_added(), "output_index": item.output_index}
+            frames += self._event("response.output_item.added", **added)
+        self._items[out] = item
+        place = self._places[out] = item.place()
+        if out.kind in _CONTENT_EVENTS:
+            return frames + self._open_content(out, item)
+        if item.type in ARGUMENT_EVENTS:
+            out.pattern = _delta_pattern(ARGUMENT_EVENTS[item.type][0], place)
+        return frames + self._status_event(out, "in_progress")
 
     def _open_content(self, out: OutgoingPart, item: OutputItem) -> bytes:
         part_stem, text_stem, _ = _CONTENT_EVENTS[out.kind]
@@ -239,9 +250,10 @@ class OpenAIResponsesWriter(ResponsesWriter):
         response["usage"] = usage_object(turn.usage, is_own=bool(own))
         response["metadata"] = self._metadata()
         # The client continues the conversation with this id. But the SDKs' stream helpers raise if
-        # it changes, so it does only if it is of use to them: if it is the id of a response.
-        if turn.id and turn.source_origin in (None, turn.origin, "nodexa"):
-            response["id"] = turn.latest("id")
+        # it changes, so it does only if they could use the new one as a `previous_response_id`.
+        standing_id = turn.latest("id") or ""
+        if turn.id and standing_id.startswith("resp"):
+            response["id"] = standing_id
         return response | _conversation(turn.latest("conversation_id"))
 
     def _metadata(self) -> JSONObject:
