@@ -17,7 +17,7 @@ from ... import (
 )
 from ...seam import DONE, Draft, Fields, JSONObject, Reader, Repeat, TurnBuilder, on
 from . import _reasoning
-from ._completion import Completion
+from ._message import Completion
 from ._extras import Audio, read_executed_tool
 
 _Ending = TurnStatus | IncompleteReason
