@@ -52,7 +52,7 @@ def test_reasoning_that_is_doubled_in_details(key):
     entry = {"type": "reasoning", "index": 0, "signature": None}
     frames = [chunk(reasoning=word, reasoning_details=[entry | {key: word}]) for word in WORDS]
     taken, turn = general(OpenAIChat(), *frames)
-    assert (taken, turn.reasoning) == (3, SAID)
+    assert (taken, turn.reasoning) == (len(WORDS), SAID)  # `raw` needs each entry, so no lane.
     assert message_of(turn)["reasoning_details"] == [entry | {key: SAID}]
 
 

@@ -10,7 +10,19 @@ if TYPE_CHECKING:
 
 
 class OpenAIChat(Dialect):
-    """The stream of OpenAI's Chat Completions API. It follows the one choice at index `choice`."""
+    """The stream of OpenAI's Chat Completions API, or its non-streamed answer.
+
+    A request with `n` above 1 gets several answers in one stream. `choice` is the index of the one
+    to follow, and a chunk that has only others gives an `Unknown` event. Raises `ValueError` if
+    `choice` is not an integer of 0 or more.
+
+    Pass it to `Parser`, `parse` or `Writer`:
+
+        body = b'data: {"choices":[{"delta":{"content":"Hi"},"finish_reason":"stop"}]}\\n\\n'
+        turn = parse(body, OpenAIChat())
+        assert turn.text == "Hi"
+        messages = [turn.raw["choices"][0]["message"]]  # For the next request.
+    """
 
     origin = "openai_chat"
     lane = Lane(

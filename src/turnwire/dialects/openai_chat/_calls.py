@@ -1,24 +1,60 @@
-"""Which tool call a piece of a chunk belongs to. Each rule has a name, and a reason."""
+"""Which tool call each piece of `tool_calls` belongs to.
+
+OpenAI gives each call an `index` of its own, and sends the id and the name in its first piece.
+Compatible servers depart from that in many ways. Each rule for one of them is a function at the end
+of this module.
+"""
 
 from ... import MalformedStream, ToolCall
 from ...seam import Draft, Fields, JSONObject, TurnBuilder, json_nesting
 
 MAX_NAME_LENGTH = 4096
-"""A name can come in pieces, and each one copies it."""
+"""A name can come in pieces, and each piece copies the name so far. This keeps that quick."""
+
+_PIECE_KEYS = frozenset(["custom", "function", "id", "index"])
+
+
+class _Piece:
+    """One entry of a delta's `tool_calls`."""
+
+    __slots__ = ("body", "id", "index", "is_custom", "name", "raw")
+
+    def __init__(self, entry: Fields) -> None:
+        self.raw = entry.raw
+        self.index, self.id = entry.integer("index"), entry.identifier("id") or None
+        self.body, self.is_custom = entry.object("function", vital=True), False
+        if "custom" in entry.raw:
+            custom = entry.object("custom", vital=True)
+            if any(custom.raw.values()) and not any(self.body.raw.values()):
+                self.body, self.is_custom = custom, True
+        self.name = self.body.string("name") or ""
 
 
 class _Call:
-    """A call's part, and how far its arguments have been checked for wholeness."""
+    """A call's part, and what the rules need to know about it."""
 
-    __slots__ = ("_checked", "_depth", "_in_string", "draft", "may_repeat")
+    __slots__ = ("_checked", "_depth", "_in_string", "draft", "took_index_of")
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, took_index_of: "_Call | None") -> None:
         self.draft = draft
-        self.may_repeat: _Call | None = None  # The call whose index this one took.
+        self.took_index_of = took_index_of
+        """The call before it at the same index. This one may turn out to be a repeat of that."""
+        # How many characters of the arguments have been scanned, and where that scan stands.
         self._checked = self._depth = 0
         self._in_string = False
 
+    @property
+    def id(self) -> str | None:
+        call_id: str | None = self.draft.get("id")
+        return call_id
+
+    @property
+    def name(self) -> str:
+        name: str = self.draft.get("name")
+        return name
+
     def has_whole_arguments(self) -> bool:
+        """Whether the arguments close all that they open. Each character is scanned only once."""
         text = self.draft.text
         if not text[-9:].rstrip().endswith(("}", "]")):
             return False
@@ -27,172 +63,213 @@ class _Call:
         self._checked = len(text)
         return self._depth == 0 and not self._in_string
 
-    def request(self) -> tuple[str | None, str, str]:
-        return self.draft.get("id"), self.draft.get("name"), self.draft.text
+    def is_same_as(self, call_id: str | None, name: str, arguments: object) -> bool:
+        return call_id in (None, self.id) and name == self.name and arguments == self.draft.text
+
+    def new_fields_in(self, piece: _Piece) -> JSONObject:
+        """What a later piece adds to the call's `raw`, such as a signature."""
+        if _PIECE_KEYS.issuperset(piece.raw):
+            return {}
+        raw = self.draft.get("raw")
+        return {
+            key: value
+            for key, value in piece.raw.items()
+            if value and key not in _PIECE_KEYS and raw.get(key) != value
+        }
 
 
 class Calls:
-    """A piece continues the call with its id, or else at its index, or else the latest, unless
-    one of the rules in `_starts_a_call` holds."""
+    """One message's calls.
 
-    __slots__ = ("_builder", "_by_key", "_calls", "legacy")
+    A piece continues the call with its id, or else the one at its index, or else the latest,
+    unless `_starts_a_call` says otherwise.
+    """
+
+    __slots__ = ("_builder", "_by_key", "_calls", "_legacy")
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
         self._by_key: dict[str | int | None, _Call] = {}  # By id and by index.
         self._calls: list[_Call] = []
-        self.legacy: Draft | None = None
+        self._legacy: Draft | None = None
 
-    def read(self, piece: Fields) -> Draft | None:
-        """Return the call's draft if other arguments in this piece would have gone there too."""
-        index, call_id = piece.integer("index"), piece.identifier("id") or None
-        body, custom = piece.object("function", vital=True), piece.object("custom", vital=True)
-        is_custom = any(custom.raw.values()) and not any(body.raw.values())
-        body = custom if is_custom else body
-        name = body.string("name") or ""
-        earlier = call = self._candidate(index, call_id)
-        is_new_index = index is not None and index not in self._by_key
-        if call is not None and self._starts_a_call(call, is_new_index, call_id, name, body):
-            if not is_new_index and _repeats_whole_call(call, call_id, name, body):
-                return None
-            call = None
-        is_plain = index is None or self._by_key.get(index) is call
-        if call is not None:
-            is_plain &= not self._continue(call, piece, call_id, name)
-        elif call_id or name or any(body.raw.values()):
-            own = {key: value for key, value in piece.raw.items() if key != "index"}
-            part = ToolCall(call_id, name, freeform=is_custom, raw=own)
-            call = _Call(self._builder.open(part, _native_call))
-            call.may_repeat = None if is_new_index else earlier
-            self._calls.append(call)
-            if call_id:
-                self._by_key[call_id] = call
-        else:
-            return None  # Some servers pad their chunks with empty calls.
-        if index is not None:
-            self._by_key[index] = call
-        grown = self._append(call.draft, body)
-        # Where a named piece goes depends on its arguments.
-        return grown if is_plain and not name else None
+    def append_if_plain(self, entry: Fields) -> Draft | None:
+        """If a piece's only news is more arguments, append them and return the part that grew.
 
-    def read_legacy(self, body: Fields) -> Draft | None:
-        """The older `function_call`: one call, with no id."""
-        name = body.string("name") or ""
-        if self.legacy is not None:
-            self._extend_name(self.legacy, name)
-        elif any(body.raw.values()):
-            self.legacy = self._builder.open(ToolCall(name=name, raw=body.raw), _native_body)
-        else:
+        A piece with a name is never plain, since its arguments can decide where it goes.
+        """
+        piece = _Piece(entry)
+        if piece.name or (call := self._likely_call(piece)) is None:
             return None
-        return self._append(self.legacy, body)
+        if piece.index is not None and self._by_key.get(piece.index) is not call:
+            return None
+        if (piece.id and not call.id) or call.new_fields_in(piece):
+            return None
+        return self._append_text(call.draft, piece.body.raw)
+
+    def append_legacy_if_plain(self, body: JSONObject) -> Draft | None:
+        """Like `append_if_plain`, for a piece of the older `function_call`."""
+        if self._legacy is None or body.get("name") not in (None, ""):
+            return None
+        return self._append_text(self._legacy, body)
+
+    def read(self, entry: Fields) -> None:
+        piece = _Piece(entry)
+        call = self._likely_call(piece)
+        is_new_index = piece.index is not None and piece.index not in self._by_key
+        if call is not None and not self._starts_a_call(piece, call, is_new_index):
+            self._continue(call, piece)
+        elif call is not None and not is_new_index and _repeats_whole_call(piece, call):
+            return
+        elif piece.id or any(piece.body.raw.values()):
+            call = self._open(piece, took_index_of=None if is_new_index else call)
+        else:
+            return  # An empty entry is only padding.
+        if piece.index is not None:
+            self._by_key[piece.index] = call
+        self._append(call.draft, piece.body)
+
+    def read_legacy(self, body: Fields) -> None:
+        """Read a piece of the older `function_call`: one call, with no id."""
+        name = body.string("name") or ""
+        if self._legacy is not None:
+            self._extend_name(self._legacy, name)
+        elif any(body.raw.values()):
+            self._legacy = self._builder.open(ToolCall(name=name, raw=body.raw), _whole_legacy_call)
+        else:
+            return
+        self._append(self._legacy, body)
 
     def retract_repeats(self) -> None:
-        """A call that came again in pieces can be told from a new one only once it is whole."""
+        """Retract each call that came again in pieces. Only now, whole, can it be recognised."""
         repeats = [
             call.draft
             for call in self._calls
-            if call.may_repeat and call.request()[1:] == call.may_repeat.request()[1:]
-            if call.draft.get("id") in (None, call.may_repeat.draft.get("id"))
+            if (earlier := call.took_index_of)
+            and earlier.is_same_as(call.id, call.name, call.draft.text)
         ]
-        self._builder.retract(repeats, "corrected")
+        if repeats:
+            self._builder.retract(repeats, "corrected")
 
-    def _candidate(self, index: int | None, call_id: str | None) -> _Call | None:
-        by_id, by_index = self._by_key.get(call_id), self._by_key.get(index)
-        if by_index is not None and (by_id is None or by_index.draft.get("id") == call_id):
+    def whole(self) -> JSONObject:
+        """The message's fields that hold calls."""
+        drafts = [draft for draft in self._builder.drafts(ToolCall) if draft is not self._legacy]
+        fields: JSONObject = {"tool_calls": [draft.part.raw for draft in drafts]} if drafts else {}
+        if self._legacy is not None:
+            fields["function_call"] = self._legacy.part.raw
+        return fields
+
+    def _likely_call(self, piece: _Piece) -> _Call | None:
+        """The call that a piece continues, if it starts none."""
+        by_id, by_index = self._by_key.get(piece.id), self._by_key.get(piece.index)
+        if by_index is not None and (by_id is None or by_index.id == piece.id):
             return by_index
         return by_id or (self._calls[-1] if self._calls else None)
 
-    def _starts_a_call(
-        self, call: _Call, is_new_index: bool, call_id: str | None, name: str, body: Fields
-    ) -> bool:
-        if call_id in self._by_key:
-            is_new = is_new_index and _shares_only_the_id(call, name)
+    def _starts_a_call(self, piece: _Piece, call: _Call, is_new_index: bool) -> bool:
+        if piece.id in self._by_key:
+            is_new = is_new_index and _shares_only_the_id(piece, call)
         else:
-            is_new = _opens_an_index(is_new_index, call_id, name) or _brings_a_new_id_and_name(
-                call, call_id, name
-            )
-        return is_new or _follows_whole_arguments(call, name, body)
+            is_new = (is_new_index and _names_a_call(piece)) or _has_a_new_id_and_name(piece, call)
+        return is_new or _follows_whole_arguments(piece, call)
 
-    def _continue(self, call: _Call, piece: Fields, call_id: str | None, name: str) -> bool:
-        """Say whether the piece had fields for the call's `raw`."""
-        draft = call.draft
-        if call_id and not draft.get("id"):
-            self._builder.update(draft, id=call_id)
-            self._by_key[call_id] = call
-        self._extend_name(draft, name)
-        if len(piece.raw) > 2 or "index" not in piece.raw or "function" not in piece.raw:
-            raw = draft.get("raw")
-            news = {
-                key: value
-                for key, value in piece.raw.items()
-                if value
-                and key not in ("index", "id", "function", "custom")
-                and raw.get(key) != value
-            }
-            if news:
-                self._builder.keep(draft, news)
-                return True
-        return False
+    def _open(self, piece: _Piece, took_index_of: _Call | None) -> _Call:
+        raw = piece.raw.copy()
+        raw.pop("index", None)  # It belongs to the stream: a non-streamed answer has none.
+        part = ToolCall(piece.id, piece.name, freeform=piece.is_custom, raw=raw)
+        call = _Call(self._builder.open(part, _whole_call), took_index_of)
+        self._calls.append(call)
+        if piece.id:
+            self._by_key[piece.id] = call
+        return call
 
-    def _extend_name(self, draft: Draft, piece: str) -> None:
-        if piece and piece != (name := draft.get("name")):
-            if len(name) + len(piece) > MAX_NAME_LENGTH:
+    def _continue(self, call: _Call, piece: _Piece) -> None:
+        if piece.id and not call.id:
+            self._builder.update(call.draft, id=piece.id)
+            self._by_key[piece.id] = call
+        self._extend_name(call.draft, piece.name)
+        if new_fields := call.new_fields_in(piece):
+            self._builder.keep(call.draft, new_fields)
+
+    def _extend_name(self, draft: Draft, more: str) -> None:
+        """A name that comes again is a repeat. Another one is the next piece of the name."""
+        if more and more != (name := draft.get("name")):
+            if len(name) + len(more) > MAX_NAME_LENGTH:
                 raise MalformedStream(f"a tool's name is longer than {MAX_NAME_LENGTH} characters")
-            self._builder.update(draft, name=name + piece)
+            self._builder.update(draft, name=name + more)
 
-    def _append(self, draft: Draft, body: Fields) -> Draft | None:
-        key = "input" if draft.get("freeform") else "arguments"
-        if isinstance(body.raw.get(key), dict):
-            self._builder.deviate("a tool call's arguments are an object instead of a string")
-            self._builder.append(draft, body.as_text(key) or "" if body.raw[key] else "")
+    def _append_text(self, draft: Draft, body: JSONObject) -> Draft | None:
+        arguments = body.get(_arguments_key(draft))
+        if type(arguments) is not str:
             return None
-        self._builder.append(draft, body.content(key))
+        self._builder.append(draft, arguments)
         return draft
 
-
-def _opens_an_index(is_new_index: bool, call_id: str | None, name: str) -> bool:
-    """OpenAI's own rule. An index alone is not enough: some servers count it up on every piece."""
-    return is_new_index and bool(call_id or name)
-
-
-def _brings_a_new_id_and_name(call: _Call, call_id: str | None, name: str) -> bool:
-    """Some servers send no index, or put all calls at 0. An id alone is not enough: some
-    gateways make one up for every piece."""
-    return bool(call_id and name and call.draft.get("id") and call.draft.get("name"))
-
-
-def _shares_only_the_id(call: _Call, name: str) -> bool:
-    """For a known id at a new index. Gateways that make ids up can give one to all the calls."""
-    return bool(name) and (call.draft.get("name") not in ("", name) or call.has_whole_arguments())
+    def _append(self, draft: Draft, body: Fields) -> None:
+        key = _arguments_key(draft)
+        if not isinstance(body.raw.get(key), dict):
+            self._builder.append(draft, body.content(key))
+            return
+        # LiteLLM has passed on Ollama's arguments like this.
+        self._builder.deviate("a tool call's arguments are an object instead of a string")
+        if body.raw[key]:
+            self._builder.append(draft, body.as_text(key) or "")
 
 
-def _follows_whole_arguments(call: _Call, name: str, body: Fields) -> bool:
-    """Some servers send whole calls with neither index nor id."""
-    arguments = body.raw.get("arguments")
-    opens_an_object = isinstance(arguments, str) and arguments[:1] == "{"
-    if not (name and opens_an_object and call.has_whole_arguments()):
-        return False
-    return not _fills_a_placeholder(call, name)
+def _arguments_key(call: Draft) -> str:
+    return "input" if call.get("freeform") else "arguments"
 
 
-def _fills_a_placeholder(call: _Call, name: str) -> bool:
-    """Gateways that relay Anthropic's blocks open a call with its empty `input`."""
-    call_id, own_name, arguments = call.request()
-    return bool(call_id) and (own_name, arguments) == (name, "{}")
-
-
-def _repeats_whole_call(call: _Call, call_id: str | None, name: str, body: Fields) -> bool:
-    """Some gateways send each call once more, whole, in their last chunk."""
-    own_id, own_name, arguments = call.request()
-    return call_id in (None, own_id) and (own_name, arguments) == (name, body.raw.get("arguments"))
-
-
-def _native_call(call: ToolCall) -> JSONObject:
+def _whole_call(call: ToolCall) -> JSONObject:
+    """A call's `raw`: its first piece, with the name and the arguments that it has now."""
     key, text_key = ("custom", "input") if call.freeform else ("function", "arguments")
     body = Fields(call.raw).object(key).raw | {"name": call.name, text_key: call.arguments}
     call_id = {"id": call.id} if call.id else {}
     return call.raw | call_id | {"type": call.raw.get("type") or key, key: body}
 
 
-def _native_body(call: ToolCall) -> JSONObject:
+def _whole_legacy_call(call: ToolCall) -> JSONObject:
     return call.raw | {"name": call.name, "arguments": call.arguments}
+
+
+# The rules. In each, `call` is the call that the piece would otherwise continue.
+
+
+def _names_a_call(piece: _Piece) -> bool:
+    """OpenAI's own rule, for a piece at a new index.
+
+    The index alone is not enough, since a server may count it up on every piece of one call.
+    """
+    return bool(piece.id or piece.name)
+
+
+def _has_a_new_id_and_name(piece: _Piece, call: _Call) -> bool:
+    """Mistral can send no index, and Ollama has put all calls at index 0.
+
+    A new id alone is not enough: Poolside has changed the id between the pieces of one call.
+    """
+    return bool(piece.id and piece.name and call.id and call.name)
+
+
+def _shares_only_the_id(piece: _Piece, call: _Call) -> bool:
+    """For a known id at a new index. A gateway that makes ids up can give one to all its calls."""
+    return bool(piece.name) and (call.name not in ("", piece.name) or call.has_whole_arguments())
+
+
+def _follows_whole_arguments(piece: _Piece, call: _Call) -> bool:
+    """Where neither index nor id tells calls apart, a name and a new object start the next one."""
+    arguments = piece.body.raw.get("arguments")
+    opens_an_object = isinstance(arguments, str) and arguments[:1] == "{"
+    if not (piece.name and opens_an_object and call.has_whole_arguments()):
+        return False
+    return not _fills_a_placeholder(piece, call)
+
+
+def _fills_a_placeholder(piece: _Piece, call: _Call) -> bool:
+    """Gateways that relay Anthropic open a call with its empty `input`, and then send the rest."""
+    return bool(call.id) and call.name == piece.name and call.draft.text == "{}"
+
+
+def _repeats_whole_call(piece: _Piece, call: _Call) -> bool:
+    """A gateway can send each call once more, whole, in its last chunk."""
+    return call.is_same_as(piece.id, piece.name, piece.body.raw.get("arguments"))

@@ -8,23 +8,26 @@ from ...seam import Draft, Fields, JSONObject, KeptFields, TurnBuilder
 
 
 class Audio:
-    """One part, from pieces that are each base64 by themselves."""
+    """A spoken answer, as one opaque part. Each piece is base64 by itself, so it is decoded."""
 
-    __slots__ = ("_data", "_fields", "draft")
+    __slots__ = ("_builder", "_data", "_fields", "draft")
 
     def __init__(self, builder: TurnBuilder) -> None:
+        self._builder = builder
         self._fields = KeptFields(builder)
         self._data = bytearray()
         native = partial(_whole_audio, self._fields, self._data)
         self.draft = builder.open(OpaquePart("audio"), native)
 
     def read(self, piece: Fields) -> None:
-        try:  # Spare padding is ignored.
+        try:  # A piece may lack its padding, and the decoder ignores any that is spare.
             self._data += binascii.a2b_base64(piece.content("data") + "==")
         except ValueError:
             raise MalformedStream("a piece of audio is not base64") from None
         for key, value in piece.raw.items():
             self._fields.extend(key, None if key == "data" else value)
+        self._builder.keep(self.draft, {})  # This makes the part build its `raw` anew.
+        self._builder.unknown("audio", piece.raw)  # So that a caller can play it as it comes.
 
 
 def _whole_audio(fields: KeptFields, data: bytearray, _: object) -> JSONObject:
@@ -33,7 +36,10 @@ def _whole_audio(fields: KeptFields, data: bytearray, _: object) -> JSONObject:
 
 
 def read_executed_tool(builder: TurnBuilder, tools: dict[int | None, Draft], tool: Fields) -> None:
-    """Each comes twice under one index: when it starts, and with its output."""
+    """Read an entry of Groq's `executed_tools`. `tools` has the earlier ones, by index.
+
+    Each tool comes twice under one index: when it starts, and again with its output.
+    """
     index, output = tool.integer("index"), tool.raw.get("output")
     draft = tools.get(index)
     if draft is None or (not draft.is_open and tool.raw != draft.get("raw")):

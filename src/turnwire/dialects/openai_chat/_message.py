@@ -1,89 +1,177 @@
-"""Assembling the completion that a non-streaming call would have returned."""
+"""The assistant's message, put together from the deltas of one choice."""
 
-from ... import OpaquePart, Reasoning, Text, ToolCall
-from ...seam import JSONObject, KeptFields, TurnBuilder
+from typing import Any
+
+from ... import Reasoning, Refusal, Text
+from ...seam import Draft, Fields, JSONObject, KeptFields, Repeat, TurnBuilder
+from . import _reasoning
 from ._calls import Calls
-from ._envelope import Envelope
-from ._extras import Audio
-from ._reasoning import Thoughts
+from ._content_list import ContentList
+from ._extras import Audio, read_executed_tool
+from ._reasoning import ReasoningFields
 
-_READ_FROM_CHOICE = frozenset(["delta", "finish_reason", "index", "message", "text"])
+# `index` belongs to the stream and not to the message. The others are read before the rest.
+_SKIPPED_KEYS = frozenset(["content", "index", "thinking_blocks"])
+_BLANK_DELTA: JSONObject = {
+    "content": "",
+    "index": 0,
+    "refusal": "",
+    "thinking_blocks": [],
+    "tool_calls": [],
+    **dict.fromkeys(_reasoning.TEXT_KEYS, ""),
+}
 
 
-class Completion:
-    """Keeps the fields, at each level, that no part holds."""
+class Message:
+    """Turns deltas into parts, and keeps the fields that no part holds."""
 
-    __slots__ = (
-        "_builder", "_choice", "audio", "calls", "envelope", "message_fields",
-        "reasoning_part", "thoughts",
-    )  # fmt: skip
+    # Most answers need none of these, so each is made when its first field comes.
+    _calls: Calls | None = None
+    _reasoning: ReasoningFields | None = None
+    _content_list: ContentList | None = None
+    _audio: Audio | None = None
+    _has_parts = False
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
-        self._choice = KeptFields(builder)
-        self.envelope = Envelope(builder)
-        self.message_fields = KeptFields(builder)
-        self.calls = Calls(builder)
-        self.thoughts: Thoughts | None = None
-        self.audio: Audio | None = None
-        self.reasoning_part: JSONObject | None = None
-        """Set once `content` has come as a list: the other fields of its reasoning, if any."""
+        self._fields = KeptFields(builder)
+        self._executed_tools: dict[int | None, Draft] = {}
+        # For some keys of a delta, a value that would change nothing: a blank, or a repeat.
+        self._no_news = _BLANK_DELTA.copy()
 
-    def reasoning(self) -> Thoughts:
-        self.thoughts = self.thoughts or Thoughts(self._builder, self.message_fields)
-        return self.thoughts
+    def append_if_plain(self, delta: Fields) -> Draft | Repeat | None:
+        """If a delta's only news is a piece of text, append that and return the part that grew.
 
-    def keep_choice(self, choice: JSONObject) -> bool:
-        has_changed = False
-        for key, value in choice.items():
-            if key not in _READ_FROM_CHOICE:
-                comes_in_pieces = key == "logprobs" or type(value) is list
-                keep = self._choice.extend if comes_in_pieces else self._choice.revise
-                has_changed |= keep(key, value)
-        return has_changed
+        Otherwise change nothing, and return `None`.
+        """
+        no_news, news = self._no_news, {}
+        for key, value in delta.raw.items():
+            if value is not None and value != no_news.get(key):
+                news[key] = value
+        if len(news) == 1:
+            match news:
+                case {"content": str(text)}:
+                    return self._builder.write(Text, text)
+                case {"tool_calls": [dict()]} if self._calls:
+                    return self._calls.append_if_plain(delta.objects("tool_calls")[0])
+                case {"refusal": str(text)}:
+                    return self._builder.write(Refusal, text)
+                case {"content": [dict(entry)]} if self._content_list:
+                    return self._content_list.append_if_plain(entry)
+                case {"function_call": dict(body)} if self._calls:
+                    return self._calls.append_legacy_if_plain(body)
+        if self._reasoning and news.keys() <= _reasoning.TEXT_KEY_SET:
+            return self._reasoning.append_if_plain(news)
+        return None
 
-    def whole(self, index: int) -> JSONObject:
-        turn = self._builder.turn
-        choice = {
-            "index": index,
-            "message": self.message(),
-        } | self._choice.whole()
-        choice["finish_reason"] = turn.finish_reason
-        completion = self.envelope.whole() | {"object": "chat.completion", "choices": [choice]}
-        return (
-            completion | {"usage": usage.raw} if (usage := turn.usage) and usage.raw else completion
-        )
+    def read_delta(self, delta: Fields) -> None:
+        """Read any delta. Reasoning comes before text, whatever the order of their fields."""
+        raw = delta.raw
+        if not _reasoning.KEYS.isdisjoint(raw):
+            self._reasoning_fields().read(delta)
+        if raw.get("content") is not None:
+            self._read_content(delta)
+        for key, value in raw.items():
+            if value is not None and key not in _SKIPPED_KEYS and value != self._no_news.get(key):
+                self._read_field(delta, key, value)
 
-    def message(self) -> JSONObject:
-        turn, calls, thoughts = self._builder.turn, self.calls, self.thoughts
+    def read_whole(self, choice: Fields) -> None:
+        """Read a choice's whole `message`, unless deltas have already brought its content."""
+        self._has_parts = self._has_parts or bool(self._builder.drafts())
+        if self._has_parts:
+            return
+        message = choice.object("message", vital=True)
+        # Here each entry is a call of its own, whatever its id and index.
+        if calls := message.objects("tool_calls", vital=True):
+            pieces = [call.raw | {"index": index} for index, call in enumerate(calls)]
+            message.raw = message.raw | {"tool_calls": pieces}
+        self.read_delta(message)
+
+    def retract_repeated_calls(self) -> None:
+        if self._calls:
+            self._calls.retract_repeats()
+
+    def describe_parts(self, more_citations: list[Any]) -> None:
+        """Give the parts their citations, signature and `raw`, at the ending.
+
+        These belong to the message as a whole, so they are not known any earlier.
+        """
+        drafts = self._builder.drafts(Text, Reasoning, Refusal)
+        message = Fields(self.whole() if drafts else {})
+        for draft in drafts:
+            details: JSONObject = {}
+            if draft.kind is Text:
+                annotations = [each.raw for each in message.objects("annotations")]
+                details["citations"] = (*annotations, *more_citations)
+            elif draft.kind is Reasoning:
+                details["signature"] = _reasoning.signature_of(message)
+            self._builder.update(draft, quietly=True, raw=message.raw, **details)
+
+    def whole(self) -> JSONObject:
+        """The message as a non-streamed answer has it."""
+        turn, audio = self._builder.turn, self._audio
         message: JSONObject = {"role": turn.role or "assistant", "content": turn.text or None}
-        if self.reasoning_part is not None:
-            message["content"] = self._content_list(self.reasoning_part)
+        if self._content_list:
+            message["content"] = self._content_list.whole(but=audio.draft if audio else None)
         if refusal := turn.refusal:
             message["refusal"] = refusal
-        for call in self._builder.drafts(ToolCall):
-            if call is not calls.legacy:
-                message.setdefault("tool_calls", []).append(call.part.raw)
-        if calls.legacy is not None:
-            message["function_call"] = calls.legacy.part.raw
-        if thoughts is not None:
-            thoughts.update_details()
-        message |= self.message_fields.whole()
-        if self.audio is not None:
-            message["audio"] = self.audio.draft.part.raw
-        return message if thoughts is None else message | thoughts.fields()
+        if self._calls:
+            message |= self._calls.whole()
+        message |= self._fields.whole()
+        if audio:
+            message["audio"] = audio.draft.part.raw
+        if self._reasoning:
+            message |= self._reasoning.whole()
+        return message
 
-    def _content_list(self, reasoning: JSONObject) -> list[JSONObject]:
-        contents: list[JSONObject] = []
-        for draft in self._builder.drafts(Text, Reasoning, OpaquePart):
-            if draft.kind is Text:
-                contents.append({"type": "text", "text": draft.text})
-            elif draft.kind is OpaquePart:
-                if self.audio is None or draft is not self.audio.draft:
-                    contents.append(draft.part.raw)
-            elif reasoning.get("type") == "thinking":
-                contents.append(reasoning | {"thinking": [{"type": "text", "text": draft.text}]})
-            elif reasoning:
-                summary = [{"type": "summary_text", "text": draft.text}]
-                contents.append(reasoning | {"summary": summary})
-        return contents
+    def _read_content(self, delta: Fields) -> None:
+        builder, content = self._builder, delta.raw["content"]
+        if type(content) is list:
+            entries = delta.objects("content", vital=True)
+            if self._content_list is None:
+                self._content_list = ContentList(builder, self._reasoning_fields())
+            self._content_list.read(entries)
+        elif type(content) in (int, float):  # Cloudflare parses a token of digits as JSON.
+            builder.deviate("content is a number instead of a string")
+            builder.write(Text, delta.as_text("content") or "")
+        else:
+            builder.write(Text, delta.delta("content"))
+        if content in ("", []):
+            self._no_news["content"] = content
+
+    def _read_field(self, delta: Fields, key: str, value: Any) -> None:
+        builder = self._builder
+        if key == "role":
+            builder.describe(role=delta.string(key))
+            self._no_news[key] = value
+        elif key == "tool_calls":
+            for piece in delta.objects(key, vital=True):
+                self._tool_calls().read(piece)
+        elif key == "function_call":
+            if not delta.raw.get("tool_calls"):  # Beside those, it only repeats the first of them.
+                self._tool_calls().read_legacy(delta.object(key, vital=True))
+        elif key == "refusal":
+            builder.write(Refusal, delta.delta(key))
+        elif key == "audio" and type(value) is dict:
+            if value:
+                self._audio = self._audio or Audio(builder)
+                self._audio.read(delta.object(key))
+        elif key == "executed_tools" and value:
+            self._fields.extend(key, value)
+            for tool in delta.objects(key):
+                read_executed_tool(builder, self._executed_tools, tool)
+        elif key not in _reasoning.TEXT_KEYS or type(value) is not str:
+            self._keep(key, value)
+
+    def _keep(self, key: str, value: Any) -> None:
+        """Keep a vendor's field for `raw`, and note whether the same again would be news."""
+        has_grown = self._fields.extend(key, value) and value
+        self._no_news[key] = None if has_grown else value
+
+    def _tool_calls(self) -> Calls:
+        self._calls = self._calls or Calls(self._builder)
+        return self._calls
+
+    def _reasoning_fields(self) -> ReasoningFields:
+        self._reasoning = self._reasoning or ReasoningFields(self._builder)
+        return self._reasoning

@@ -1,145 +1,134 @@
-"""Reading reasoning once, whichever fields of a delta carry it."""
+"""Reading reasoning once, however many fields of a delta hold it.
+
+OpenAI's API has no field for reasoning, so servers have made up their own: `reasoning_content`
+(DeepSeek), `reasoning` (Groq), `reasoning_text` (GitHub Copilot), `reasoning_details` (OpenRouter)
+and `thinking_blocks` (LiteLLM). A gateway often sends the same text in two of them, and not always
+in the same chunk.
+"""
 
 from ... import Reasoning
-from ...seam import Draft, Fields, JSONObject, KeptFields, TurnBuilder
+from ...seam import Draft, Fields, JSONObject, KeptFields, Repeat, TurnBuilder
 
 TEXT_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
-_DETAIL_LABELS = frozenset(["format", "id", "index", "type"])
-KEYS = frozenset([*TEXT_KEYS, "reasoning_details", "thinking_blocks"])
+"""The fields that hold reasoning as a bare string."""
+TEXT_KEY_SET = frozenset(TEXT_KEYS)
+KEYS = TEXT_KEY_SET | {"reasoning_details", "thinking_blocks"}
 
 
-class Thoughts:
-    """Each carrier tells the reasoning from its start, so what one says twice is new and what
-    two say is not."""
+class ReasoningFields:
+    """Follows each field as its own copy of the reasoning, which begins at the beginning.
 
-    __slots__ = (
-        "_blocks", "_builder", "_detail", "_kept", "_level", "_mirrored", "_text_keys", "_told",
-    )  # fmt: skip
+    So "ha" twice in one field is "haha", while "ha" once in each of two fields is "ha".
+    """
 
-    def __init__(self, builder: TurnBuilder, kept: KeptFields) -> None:
-        self._builder, self._kept = builder, kept
-        self._level: tuple[str, ...] = ()  # The carriers that have told all the reasoning so far.
-        self._told: dict[str, int] = {}  # How much each carrier had told when it last was not.
-        self._blocks: list[tuple[JSONObject, list[str]]] = []
-        self._text_keys: dict[str, None] = {}  # Those of `TEXT_KEYS` that have carried any.
-        # While deltas only add a part's text to one entry of `reasoning_details`, the entry is
-        # brought up to date from that part, so that the lane can take them.
-        self._detail: JSONObject | None = None  # That entry, with `None` for its text.
-        self._mirrored: tuple[Draft, int] | None = None  # The part, and how much the entry has.
+    __slots__ = ("_blocks", "_builder", "_lengths", "_text_keys", "_up_to_date")
 
-    @property
-    def copies(self) -> int:
-        """In how many places a delta that was simply added holds its text."""
-        return len(self._level)
+    def __init__(self, builder: TurnBuilder) -> None:
+        self._builder = builder
+        self._up_to_date: tuple[str, ...] = ()  # The fields that have sent all that was shown.
+        self._lengths: dict[str, int] = {}  # How many characters each of the others has sent.
+        self._text_keys: dict[str, None] = {}  # Those of `TEXT_KEYS` that were used, in order.
+        self._blocks: list[_ThinkingBlock] = []
 
-    def read(self, delta: Fields) -> tuple[Draft | None, bool]:
-        """The part that the delta added to, and whether it did nothing else."""
+    def append_if_plain(self, pieces: JSONObject) -> Draft | Repeat | None:
+        """If just the fields that are up to date bring one same text, append that text.
+
+        Return the part that grew. Otherwise change nothing, and return `None`.
+        """
+        if not pieces or len(pieces) != len(self._up_to_date):
+            return None
+        text = pieces.get(self._up_to_date[0])
+        if type(text) is not str or pieces != dict.fromkeys(self._up_to_date, text):
+            return None
+        draft = self._builder.write(Reasoning, text)
+        return Repeat(draft, copies=len(pieces)) if draft and len(pieces) > 1 else draft
+
+    def read(self, delta: Fields) -> None:
         raw, pieces = delta.raw, {}
         for key in TEXT_KEYS:
-            # Some servers use `reasoning` for an object of their own.
+            # `reasoning` can also be an object. That is kept for `raw`, like any vendor's field.
             if raw.get(key) and (key != "reasoning" or type(raw[key]) is str):
                 pieces[key] = delta.delta(key)
                 self._text_keys[key] = None
-        blocks = delta.objects("thinking_blocks") if raw.get("thinking_blocks") else ()
-        if blocks and (text := "".join(map(self._add_to_block, blocks))):
-            pieces["thinking_blocks"] = text
-        if (details := raw.get("reasoning_details")) is not None:
-            draft, is_plain = self._read_details(delta, details, pieces)
+        if raw.get("thinking_blocks"):
+            blocks = delta.objects("thinking_blocks")
+            if text := "".join(map(self._add_to_block, blocks)):
+                pieces["thinking_blocks"] = text
+        if raw.get("reasoning_details"):
+            details = delta.objects("reasoning_details")
+            if text := "".join([d.content("text") or d.content("summary") for d in details]):
+                pieces["reasoning_details"] = text
+        if pieces:
+            self.add(pieces)
+
+    def add(self, pieces: dict[str, str]) -> None:
+        """Take the text that each field brings in one delta, and show what is new in them."""
+        if tuple(pieces) == self._up_to_date:
+            self._builder.write(Reasoning, pieces[self._up_to_date[0]])
         else:
-            draft = self.add(pieces)
-            is_plain = draft is not None or not pieces
-        return draft, is_plain and not blocks
+            self._builder.write(Reasoning, self._news_in(pieces))
 
-    def add(self, pieces: dict[str, str]) -> Draft | None:
-        """Take the text of each carrier in one delta. Return the draft if it was simply added."""
-        if not pieces:
-            return None
-        if self._mirrored is not None:
-            self._stop_mirroring()
-        elif tuple(pieces) == self._level:
-            draft = self._builder.write(Reasoning, next(iter(pieces.values())))
-            return draft if len({*pieces.values()}) == 1 else None  # Else `copies` would be wrong.
-        self._builder.write(Reasoning, self._news_in(pieces))
-        return None
-
-    def update_details(self) -> None:
-        """Give the mirrored entry the text that its part has gained."""
-        if self._mirrored is not None and self._detail is not None:
-            draft, length = self._mirrored
-            key = "text" if "text" in self._detail else "summary"
-            self._kept.extend("reasoning_details", [self._detail | {key: draft.text[length:]}])
-            self._mirrored = draft, len(draft.text)
-
-    def fields(self) -> JSONObject:
-        """The message's fields of reasoning. LiteLLM's blocks are whole, as they must go back."""
-        fields: JSONObject = dict.fromkeys(self._text_keys, self._builder.turn.reasoning)
-        blocks = [
-            block | {"thinking": "".join(text)} if text else dict(block)
-            for block, text in self._blocks
-        ]
-        return {"thinking_blocks": blocks} | fields if blocks else fields
-
-    def _read_details(
-        self, delta: Fields, details: object, pieces: dict[str, str]
-    ) -> tuple[Draft | None, bool]:
-        entries = delta.objects("reasoning_details") if details else []
-        if text := "".join([each.content("text") or each.content("summary") for each in entries]):
-            pieces["reasoning_details"] = text
-        is_one_text = entries and details == [entries[0].raw] and {*pieces.values()} == {text}
-        detail = _without_text(entries[0].raw, text) if is_one_text else None
-        if detail and detail == self._detail and tuple(pieces) == self._level:
-            is_plain = self._mirrored is not None
-            draft = self._builder.write(Reasoning, text)
-            if draft is not None and not is_plain:
-                self._mirrored = draft, len(draft.text) - len(text)
-            return draft, is_plain
-        if details != []:
-            self._stop_mirroring()
-        draft = self.add(pieces)
-        has_changed = self._kept.extend("reasoning_details", details) or details != []
-        self._detail = detail or self._detail
-        return draft, not has_changed and (draft is not None or not pieces)
-
-    def _stop_mirroring(self) -> None:
-        self.update_details()
-        self._mirrored = self._detail = None
+    def whole(self) -> JSONObject:
+        """The message's fields of reasoning, except `reasoning_details`, which is kept as sent."""
+        fields: JSONObject = {}
+        if self._blocks:
+            fields["thinking_blocks"] = [block.whole() for block in self._blocks]
+        return fields | dict.fromkeys(self._text_keys, self._builder.turn.reasoning)
 
     def _news_in(self, pieces: dict[str, str]) -> str:
-        shown, news, level = self._builder.turn.reasoning, "", []
-        self._told |= dict.fromkeys(self._level, len(shown))
-        for carrier, piece in pieces.items():
-            start = self._told.get(carrier, 0)
-            known = shown[start : start + len(piece)]
-            self._told[carrier] = start + len(piece)
-            rest = piece.removeprefix(known)
-            # OpenRouter's details can hold another rendering of what a text field has said.
-            if rest and (news or carrier != "reasoning_details" or len(self._told) == 1):
-                news = news or rest
-                level.append(carrier)
-        self._level = tuple(level)
+        """What the pieces add to the reasoning. The first field that adds anything decides."""
+        shown, news, up_to_date = self._builder.turn.reasoning, "", []
+        self._lengths |= dict.fromkeys(self._up_to_date, len(shown))
+        for key, piece in pieces.items():
+            start = self._lengths.get(key, 0)
+            end = self._lengths[key] = start + len(piece)
+            added = piece.removeprefix(shown[start:end])
+            # OpenRouter's details can hold another wording of what a text field has said. So they
+            # add to the reasoning only while no other field has had any.
+            may_add = key != "reasoning_details" or len(self._lengths) == 1
+            if added and (news or may_add):
+                news = news or added
+                up_to_date.append(key)
+        self._up_to_date = tuple(up_to_date)
         return news
 
     def _add_to_block(self, piece: Fields) -> str:
-        """Return the text that the piece adds. A signature or redacted data ends a block."""
-        last = self._blocks[-1][0] if self._blocks else None
-        if last is None or last.get("signature") or last.get("data") or piece.raw.get("data"):
-            self._blocks.append(({}, []))
-        block, pieces = self._blocks[-1]
-        block.update(item for item in piece.raw.items() if item[1] or item[0] not in block)
+        """Read an entry of `thinking_blocks`, and return the text that it adds."""
+        if not self._blocks or self._blocks[-1].is_finished or piece.raw.get("data"):
+            self._blocks.append(_ThinkingBlock(self._builder))
+        return self._blocks[-1].add(piece)
+
+
+class _ThinkingBlock:
+    """One of Anthropic's blocks, which LiteLLM relays in pieces and needs back whole."""
+
+    __slots__ = ("_fields", "_texts", "is_finished")
+
+    def __init__(self, builder: TurnBuilder) -> None:
+        self._fields = KeptFields(builder)
+        self._texts: list[str] = []
+        self.is_finished = False
+        """A signature ends a block, and a redacted block comes whole, with its `data`."""
+
+    def add(self, piece: Fields) -> str:
+        self._fields.revise_all(piece.raw)
+        is_signed = piece.raw.get("signature")
+        self.is_finished = bool(is_signed or piece.raw.get("data"))
         text = piece.content("thinking")
-        if not text or (block.get("signature") and text == "".join(pieces)):
+        if not text or (is_signed and text == "".join(self._texts)):
             return ""  # The signature can come with the whole text once more.
-        pieces.append(text)
+        self._texts.append(text)
         return text
 
+    def whole(self) -> JSONObject:
+        return self._fields.whole() | ({"thinking": "".join(self._texts)} if self._texts else {})
 
-def _without_text(entry: JSONObject, text: str) -> JSONObject | None:
-    """An entry with `None` for its text, if all else in it only says which entry it is."""
-    key = "text" if entry.get("text") == text else "summary"
-    others = {name for name, value in entry.items() if name != key and value not in (None, "")}
-    is_scalar = all(type(entry[name]) in (str, int) for name in others)
-    is_placed = type(entry.get("index")) is int and others <= _DETAIL_LABELS and is_scalar
-    # U+FFFD may stand for half a surrogate pair, which only the entry's own pieces can join.
-    if not is_placed or "\ufffd" in text or (key == "summary" and "text" in entry):
-        return None
-    return entry | {key: None}
+
+def signature_of(message: Fields) -> str | None:
+    """The first signature in a whole message, or else its first encrypted reasoning."""
+    if signature := message.string("reasoning_opaque"):  # GitHub Copilot's.
+        return signature
+    for entry in message.objects("thinking_blocks") + message.objects("reasoning_details"):
+        if signature := entry.string("signature") or entry.string("data"):
+            return signature
+    return None
