@@ -10,7 +10,21 @@ if TYPE_CHECKING:
 
 
 class Gemini(Dialect):
-    """The stream of `streamGenerateContent`. It follows the one candidate at index `candidate`."""
+    """The stream of `streamGenerateContent`, or the answer of `generateContent`.
+
+    A request with a `candidateCount` above 1 gets several answers in one stream. `candidate` is the
+    index of the one to follow, and a chunk that has only others gives an `Unknown` event. Raises
+    `ValueError` if `candidate` is not an integer of 0 or more.
+
+    The stream has no end marker, so with a `Parser` the ending comes from `feed_eof`:
+
+        parser = Parser(Gemini())
+        parser.feed(b'data: {"candidates":[{"content":{"parts":[{"text":"Hi"}]},')
+        parser.feed(b'"finishReason":"STOP"}]}\\n\\n')
+        parser.feed_eof()
+        assert (parser.turn.status, parser.turn.text) == ("completed", "Hi")
+        contents = [parser.turn.raw["candidates"][0]["content"]]  # For the next request.
+    """
 
     origin = "gemini"
     lane = Lane(text=["text"])

@@ -10,10 +10,11 @@ from ...seam import Fields, JSONObject, TurnBuilder, dump_json, excerpt
 from ._paths import Path, parse_path
 
 MAX_SKIPPED_ITEMS = 100_000
-"""How many array items one turn's paths may jump over. Each takes memory that no byte paid for."""
+"""How many array items one turn's paths may jump over. Else one short path could fill memory."""
 MAX_VALUES = 2**18
 """How many values one turn's paths may create. It is more than a model has output tokens."""
 
+_NO_VALUE = object()  # `None` will not do, since null is a value.
 _VALUE_TYPES = {"stringValue": (str,), "numberValue": (int, float), "boolValue": (bool,)}
 # A piece can end in half a surrogate pair. The builder joins the halves.
 _encode = methodcaller("encode", "utf-8", "surrogatepass")
@@ -22,18 +23,23 @@ _dump = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), default=_dec
 
 
 class StreamedArguments:
-    """The arguments of one call after another.
+    """The arguments of a turn's streamed calls, one call after another.
 
-    While each path comes after the one before, as it would in a JSON text, a piece gives the next
-    stretch of that text. Once one does not, pieces give nothing, and only `finish` has the text.
+    Each value is stored in a tree, and `finish` gives that tree's JSON. So that a caller can watch
+    the arguments grow, `add` also returns the next stretch of that JSON. For example, "Li" at
+    `$.city` gives `{"city":"Li`, then "ma" there gives `ma`, and 2 at `$.days` gives `","days":2`.
+
+    That works while each path comes after the one before, as it would in a JSON text. Once one does
+    not, `add` returns nothing more for that call.
     """
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
-        self._values = self._skipped_items = 0
-        self.start()
+        self._values = self._skipped_items = 0  # The limits count for the whole turn.
+        self.reset()
 
-    def start(self) -> None:
+    def reset(self) -> None:
+        """Forget the current call, and be ready for the next."""
         self._root: JSONObject = {}  # Its strings are bytearrays, which grow in linear time.
         self._is_in_order = True
         # Where the text stands: the latest path, and the string there, whose quote is still open.
@@ -42,34 +48,29 @@ class StreamedArguments:
         self._string: bytearray | None = None
 
     def add(self, piece: Fields) -> str:
-        """Take one `PartialArg`, and return the text that it adds."""
+        """Take one entry of `partialArgs`, and return the text that it adds."""
         path_text, value = piece.delta("jsonPath"), _value_of(piece)
-        if value is ...:
+        if value is _NO_VALUE:
             return ""
         if type(value) is str and not value.isascii():
             value = self._builder.as_sent(value)
-        if path_text == self._path_text and self._string is not None and type(value) is str:
+        before = self._path
+        if path_text != self._path_text:
+            self._path, self._path_text = parse_path(path_text), path_text
+        if self._string is not None and type(value) is str and self._path == before:
             self._string += _encode(value)
             return quote(value)[1:-1] if self._is_in_order else ""
-        path, before = parse_path(path_text), self._path
-        shared = _shared_steps(path, before)
-        text = '"' if self._string is not None else ""
-        self._path, self._path_text = path, path_text
-        is_string_continued = bool(text) and path == before and type(value) is str
-        first_new_step = self._put(value)
-        if is_string_continued:  # The same path, spelled another way.
-            return quote(value)[1:-1] if self._is_in_order else ""
+        closing_quote = "" if self._string is None else '"'
+        shared, first_new_step = _shared_steps(self._path, before), self._put(value)
+        # In order, a path makes a new member right where it leaves the path before. It does not go
+        # back into an older member, nor into the value that was just written.
         if first_new_step != shared or 0 < len(before) == shared:
             self._is_in_order = False
         if not self._is_in_order:
             return ""
-        text += _closing(before[shared + 1 :]) + ("," if before else "{")
-        for depth, step in enumerate(path[shared:]):
-            if type(step) is str:
-                text += f"{{{quote(step)}:" if depth else f"{quote(step)}:"
-            elif depth:
-                text += "["
-        return text + (quote(value)[:-1] if type(value) is str else dump_json(value))
+        comma_or_start = "," if before else "{"
+        way = _closing(before[shared + 1 :]) + comma_or_start + _opening(self._path[shared:])
+        return closing_quote + way + (quote(value)[:-1] if type(value) is str else dump_json(value))
 
     def add_whole(self, arguments: JSONObject) -> None:
         """Take `args` that come beside the pieces."""
@@ -125,14 +126,14 @@ class StreamedArguments:
 
 
 def _value_of(piece: Fields) -> Any:
-    """The value that a piece carries, or `...` if it has none."""
+    """The value that a piece carries, or `_NO_VALUE`."""
     for key, types in _VALUE_TYPES.items():
         value = piece.raw.get(key)
         if type(value) in types:
             return value
         if value is not None:
             raise MalformedStream(f"in partialArgs, {key!r} has a value of another type")
-    return None if "nullValue" in piece.raw else ...
+    return None if "nullValue" in piece.raw else _NO_VALUE
 
 
 def _takes(container: object, step: str | int) -> bool:
@@ -148,5 +149,13 @@ def _shared_steps(path: Path, other: Path) -> int:
     return count
 
 
+def _opening(steps: Path) -> str:
+    """The JSON that leads along these steps, from inside the container of the first."""
+    first, *rest = steps
+    inner = [f"{{{quote(step)}:" if isinstance(step, str) else "[" for step in rest]
+    return (f"{quote(first)}:" if isinstance(first, str) else "") + "".join(inner)
+
+
 def _closing(steps: Path) -> str:
+    """The JSON that closes the containers of these steps."""
     return "".join(["}" if type(step) is str else "]" for step in reversed(steps)])

@@ -7,6 +7,7 @@ from ._arguments import StreamedArguments
 FOLLOWED_BY = "followed_by"
 """The key in a part's `raw` for a later wire part that belongs to it, such as a tool's result."""
 CALL_OF_RESULT = {"codeExecutionResult": "executableCode", "toolResponse": "toolCall"}
+"""For the key of a server tool's result, the key of the call that it answers."""
 
 
 class Calls:
@@ -17,8 +18,10 @@ class Calls:
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
-        self._unanswered: dict[tuple[str, str | None], Draft] = {}
+        self._unanswered: dict[tuple[str, str | None], Draft] = {}  # Server calls, by key and id.
         self._by_id: dict[str, dict[str, Draft]] = {}  # Function calls, by id and then by name.
+        self.replaced: set[Draft] = set()
+        """The calls that were retracted, since they came again in another form."""
 
     def function_call(self, part: Fields) -> Draft | None:
         """Read a part with a `functionCall`: a whole call, a piece of one, or a repeat."""
@@ -40,14 +43,18 @@ class Calls:
         return self._open(call_id, name, call, part.raw)
 
     def abandon_open_call(self) -> None:
-        """Only its own last part closes a call. A stop reason does not."""
+        """End a streamed call as cut, if one is open.
+
+        Only a call's own last part shows that it is whole, and not even `STOP` does.
+        """
         if self._streamed is not None:
             self._builder.close(self._streamed, complete=False)
             self._streamed = None
             if self._arguments is not None:
-                self._arguments.start()
+                self._arguments.reset()
 
     def server_call(self, part: Fields, key: str) -> Draft:
+        """Read a call that the server runs. `key` is `executableCode` or `toolCall`."""
         call = part.lenient().object(key)  # All of it stays in `raw`, whatever its types.
         if key == "executableCode":
             kind, name, arguments, query = "code_execution", None, call.string("code") or "", None
@@ -120,11 +127,15 @@ class Calls:
             return None
         if earlier is not self._streamed:
             self.abandon_open_call()
-        self._builder.retract([earlier], "corrected")
+        self._replace(earlier)
         self.abandon_open_call()
         call_id, name = earlier.get("id"), earlier.get("name")
         raw = _beside_call(earlier.get("raw")) | _beside_call(part.raw)
         return self._open(call_id, name, call, raw | {"functionCall": call.raw | {"name": name}})
+
+    def _replace(self, earlier: Draft) -> None:
+        self._builder.retract([earlier], "corrected")
+        self.replaced.add(earlier)
 
     def _describe(self, draft: Draft, part: Fields, call_id: str | None) -> None:
         """The signature or the id can come with any of a call's parts."""
@@ -134,7 +145,7 @@ class Calls:
             self._builder.update(draft, id=call_id)
             if earlier := self._earlier_call(call_id, draft.get("name")):
                 self._builder.keep(draft, _beside_call(earlier.get("raw") | draft.get("raw")))
-                self._builder.retract([earlier], "corrected")
+                self._replace(earlier)
             self._remember(draft)
 
     def _add_arguments(self, draft: Draft, call: Fields) -> None:
@@ -148,7 +159,7 @@ class Calls:
             builder.settle(draft, arguments.finish())
             builder.close(draft)
             self._streamed = None
-            arguments.start()
+            arguments.reset()
 
 
 def _is_streamed(call: Fields) -> bool:

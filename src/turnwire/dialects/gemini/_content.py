@@ -1,75 +1,64 @@
-"""A candidate's parts. They are deltas with no index, so their order alone joins them."""
+"""A candidate's parts. In a stream they have no index, so their order alone joins them."""
 
 from ... import OpaquePart, Reasoning, Text
 from ...seam import Draft, Fields, JSONObject, TurnBuilder
 from ._calls import CALL_OF_RESULT, FOLLOWED_BY, Calls
 
 _TEXT_KEYS = frozenset(["text", "thought", "thoughtSignature"])
-_PLAIN: JSONObject = {}
+# Keys that end like this only describe a part's data: videoMetadata, mediaResolution and so on.
+_DESCRIBING_SUFFIXES = ("Metadata", "Resolution", "Processing")
 
 
 class Content:
-    """Gemini checks each signature on the part that it came with, so a signed text stays apart."""
+    """Turns the wire's parts into ours, and makes the wire's list again for `raw`.
 
-    calls: Calls | None = None
-    has_grown = False
-    """Set by each part that says something. The reader clears it."""
+    Neighbouring texts of one kind are joined. But Gemini checks each signature on the part that it
+    came with, so a signed text is joined to no other.
+    """
+
+    _calls: Calls | None = None
     _open_text: Draft | None = None
-    _joins: JSONObject | None = None  # What a part must have beside its text to continue that.
+    # What a part must have beside its text to continue the open text. `None` if that is signed.
+    _fields_to_join: JSONObject | None = None
 
     def __init__(self, builder: TurnBuilder) -> None:
         self._builder = builder
-        self._wire_parts: list[Draft | JSONObject] = []
         self.texts: list[Draft] = []
-        # The parts as the server counts them. Each has our part that holds it, if there is one,
-        # and how many characters come before it there.
+        """The `Text` parts, in order."""
+        # For each part of `raw`: our part, or the wire's own if none of ours stands for it.
+        self._raw_parts: list[Draft | JSONObject] = []
+        # For each part as the server counts them: our part that holds it, and how many characters
+        # come before it there. Citations name parts by that count.
         self._sent_parts: list[tuple[Draft | JSONObject | None, int]] = []
 
-    def read_several(self, parts: list[Fields]) -> None:
-        """Read the parts of one chunk.
+    def append_if_plain(self, part: JSONObject) -> Draft | None:
+        """If a part only continues the open text, append it and return the part that grew."""
+        text, draft = part.get("text"), self._open_text
+        if type(text) is not str or draft is None or part.get("functionCall") is not None:
+            return None
+        if _beside_text(part) != self._fields_to_join:
+            return None
+        self._builder.append(draft, text)
+        return draft
 
-        A chunk's first part can go on with the last one of the chunk before. Each of the others
-        is a part of its own to the server, even if we join it to its neighbour.
-        """
+    def read(self, parts: list[Fields]) -> bool:
+        """Read the parts of one chunk. Say whether they had more than empty text."""
+        if len(parts) == 1:
+            return self._read_part(parts[0])
+        has_grown = False
         for position, part in enumerate(parts):
             count, open_text = len(self._sent_parts), self._open_text
             characters_before = len(open_text.text) if open_text else 0
-            self.read(part)
+            has_grown |= self._read_part(part)
+            # A chunk's first part can go on with the last one of the chunk before. Each of the
+            # others is a part of its own to the server, even if we joined it to its neighbour.
             if len(self._sent_parts) == count and (position or not count):
                 self._sent_parts.append((self._open_text, characters_before))
+        return has_grown
 
-    @property
-    def part_count(self) -> int:
-        return len(self._wire_parts)
-
-    def text_sent_at(self, part_index: int) -> tuple[Draft, int] | None:
-        """The `Text` that holds the server's part at this index, and at which character."""
-        if not 0 <= part_index < len(self._sent_parts):
-            return None
-        holder, start = self._sent_parts[part_index]
-        return (holder, start) if isinstance(holder, Draft) and holder.kind is Text else None
-
-    def index_in_raw(self, draft: Draft) -> int:
-        """Where `whole` has this part."""
-        return self._standing_parts().index(draft)
-
-    def read(self, part: Fields) -> Draft | None:
-        """Read one part. If it only added to the open text, return that."""
-        raw = part.raw
-        if len(raw) == 1 and type(text := raw.get("text")) is str:
-            return self._read_text(text, _PLAIN)
-        if raw.get("functionCall") is not None:
-            self._add(self._before_call().function_call(part))
-            return None
-        # Some gateways write out every field, with null or false for those that are absent.
-        beside = {key: value for key, value in raw.items() if value and key != "text"}
-        data_keys = [key for key in beside if key not in _TEXT_KEYS]
-        if (text := part.content("text")) or not data_keys:
-            if not part.flag("thought"):
-                beside.pop("thought", None)
-            return self._read_text(text, beside)
-        self._read_data(part, data_keys)
-        return None
+    def finish(self) -> None:
+        if self._calls is not None:
+            self._calls.abandon_open_call()
 
     def whole(self) -> list[JSONObject]:
         """The parts as a non-streamed answer has them."""
@@ -81,38 +70,65 @@ class Content:
             parts.append(each)
         return parts
 
+    @property
+    def part_count(self) -> int:
+        return len(self._raw_parts)
+
+    def text_sent_at(self, part_index: int) -> tuple[Draft, int] | None:
+        """The `Text` that holds the server's part at this index, and from which character on."""
+        if not 0 <= part_index < len(self._sent_parts):
+            return None
+        holder, start = self._sent_parts[part_index]
+        return (holder, start) if isinstance(holder, Draft) and holder.kind is Text else None
+
+    def index_in_raw(self, draft: Draft) -> int:
+        """Where `whole` has this part."""
+        return self._standing_parts().index(draft)
+
     def _standing_parts(self) -> list[Draft | JSONObject]:
         """All but the calls that were replaced, when they came again with other arguments."""
-        standing = set(self._builder.drafts())
-        return [each for each in self._wire_parts if type(each) is dict or each in standing]
+        if self._calls is None or not (replaced := self._calls.replaced):
+            return self._raw_parts
+        return [each for each in self._raw_parts if type(each) is dict or each not in replaced]
 
-    def _read_text(self, text: str, beside: JSONObject) -> Draft | None:
-        draft = self._open_text
-        if text:
-            self.has_grown = True
-            if draft is not None and beside == self._joins:
-                self._builder.append(draft, text)
-                return draft
+    def _read_part(self, part: Fields) -> bool:
+        """Say whether it was more than empty text."""
+        if part.raw.get("functionCall") is not None:
+            self._end_text()
+            self._add(self._tool_calls().function_call(part))
+            return True
+        text, beside = part.content("text"), _beside_text(part.raw)
+        if not text and not _TEXT_KEYS.issuperset(beside):
+            self._end_text()
+            self._read_data(part, [key for key in beside if key not in _TEXT_KEYS])
+            return True
+        if "thought" in part.raw and not part.flag("thought"):
+            beside.pop("thought", None)
+        if not text:
+            if "thoughtSignature" in beside:
+                self._read_signature(beside)
+        elif self._open_text is not None and beside == self._fields_to_join:
+            self._builder.append(self._open_text, text)
+        else:
             self._start_text(text, beside)
-        elif "thoughtSignature" in beside:
-            self._read_signature(beside)
-        return None
+        return bool(text)
 
     def _start_text(self, text: str, beside: JSONObject) -> None:
         self._end_text()
         if "thought" in beside:
             thought = Reasoning(text, Fields(beside).string("thoughtSignature"), raw=beside)
-            draft = self._builder.open(thought, _text_part)
+            draft = self._builder.open(thought, _whole_text_part)
         else:
-            draft = self._builder.open(Text(text, raw=beside), _text_part)
+            draft = self._builder.open(Text(text, raw=beside), _whole_text_part)
             self.texts.append(draft)
         self._add(draft)
-        self._open_text, self._joins = draft, None if "thoughtSignature" in beside else beside
+        self._open_text = draft
+        self._fields_to_join = None if "thoughtSignature" in beside else beside
 
     def _read_signature(self, beside: JSONObject) -> None:
-        """A signed text that is empty needs no part of its own if it follows an unsigned one."""
+        """Read a signed text that is empty. After an unsigned text, it needs no part of its own."""
         draft = self._open_text
-        if draft is None or self._joins is None:
+        if draft is None or self._fields_to_join is None:
             self._start_text("", beside)
             return
         wire_part = {"text": ""} | beside
@@ -121,32 +137,29 @@ class Content:
             signature = Fields(beside).string("thoughtSignature")
             self._builder.update(draft, quietly=True, signature=signature)
         self._add(wire_part)
-        self._joins = None
+        self._fields_to_join = None
 
     def _read_data(self, part: Fields, keys: list[str]) -> None:
-        calls = self._before_call()
+        """Read a part that is neither text nor a function call. `keys` say what it holds."""
         for key in keys:
             if key in CALL_OF_RESULT.values():
-                self._add(calls.server_call(part, key))
+                self._add(self._tool_calls().server_call(part, key))
                 return
-            if key in CALL_OF_RESULT and calls.server_result(part, key):
+            if key in CALL_OF_RESULT and self._tool_calls().server_result(part, key):
                 self._add(part.raw)
                 return
-        # Other keys only describe the data: videoMetadata, partMetadata, mediaResolution.
-        name = min(keys, key=lambda key: key.endswith(("Metadata", "Resolution", "Processing")))
+        name = next((key for key in keys if not key.endswith(_DESCRIBING_SUFFIXES)), keys[0])
         draft = self._builder.open(OpaquePart(name, raw=part.raw))
         self._builder.close(draft)
         self._add(draft)
 
-    def _before_call(self) -> Calls:
-        self.has_grown = True
-        self._end_text()
-        self.calls = self.calls or Calls(self._builder)
-        return self.calls
+    def _tool_calls(self) -> Calls:
+        self._calls = self._calls or Calls(self._builder)
+        return self._calls
 
     def _add(self, part: Draft | JSONObject | None) -> None:
         if part is not None:
-            self._wire_parts.append(part)
+            self._raw_parts.append(part)
             self._sent_parts.append((part, 0))
 
     def _end_text(self) -> None:
@@ -155,5 +168,12 @@ class Content:
             self._open_text = None
 
 
-def _text_part(part: Text | Reasoning) -> JSONObject:
+def _beside_text(part: JSONObject) -> JSONObject:
+    """A part's other fields. A gateway may write out the absent ones too, as null or false."""
+    if len(part) == 1 and "text" in part:
+        return {}
+    return {key: value for key, value in part.items() if value and key != "text"}
+
+
+def _whole_text_part(part: Text | Reasoning) -> JSONObject:
     return {"text": part.text, **part.raw}

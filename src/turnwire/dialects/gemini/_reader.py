@@ -1,20 +1,21 @@
-"""Reading chunks, each of which has the shape of a whole response."""
+"""Reading chunks, each of which has the shape of a whole response.
+
+Most chunks of an answer are *plain*: they add one piece of text to the open part, and all else in
+them repeats the chunk before, except perhaps the usage. `Candidate.append_if_plain` is the one
+check for that. Only such a chunk is promised to the lane. Any other is read field by field.
+"""
 
 from ... import IncompleteReason, ServerError, TruncatedStream, TurnStatus, Usage
 from ...seam import DONE, Draft, Fields, JSONObject, KeptFields, Reader, TurnBuilder, on
-from ._citations import Citations
-from ._content import Content
+from ._candidate import Candidate
 from ._errors import with_status
 
 _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(
     ["candidates", "modelVersion", "promptFeedback", "responseId", "usageMetadata"]
 )
-_CANDIDATE_KEYS = frozenset(["content", "finishReason", "index"])
-# Each chunk has only the new entries of these. Any other field is restated.
-_GROUNDING = "groundingMetadata"
-_CITING_KEYS = ("citationMetadata", _GROUNDING)
-_GROWING_KEYS = (*_CITING_KEYS, "logprobsResult")
+# A chunk's envelope is all its fields but these.
+_BLANKED = {"candidates": None, "usageMetadata": None}
 
 _FILTERS = """SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR ESCALATION
     IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION"""
@@ -29,57 +30,49 @@ _NOT_BLOCKED = (None, "", "BLOCK_REASON_UNSPECIFIED", "BLOCKED_REASON_UNSPECIFIE
 
 
 class GeminiReader(Reader):
-    _finish_reason: str | None = None  # The last one, unless content has followed it.
-    _block_reason: str | None = None
-    _role: str | None = None
-    _has_candidate = False
-    # What the last chunk said, since most chunks say the same again.
-    _envelope: JSONObject | None = None
-    _report: object = None
-    # Most answers need neither of these.
-    _candidate_fields: KeptFields | None = None
-    _citations: Citations | None = None
+    """Reads what a chunk says around its candidates, and hands one of those to `Candidate`."""
 
     def __init__(self, builder: TurnBuilder, candidate: int) -> None:
         super().__init__(builder)
         self._index = candidate
-        self._content = Content(builder)
-        self._response: JSONObject = {}
+        self._candidate = Candidate(builder, candidate)
+        self._fields = KeptFields(builder)
+        self._block_reason: str | None = None
+        self._last_envelope: JSONObject | None = None
+        self._last_usage: object = None
 
     def name_of(self, event: str, payload: JSONObject) -> str:
-        return super().name_of(event, _unwrapped(payload))
+        if "candidates" not in payload:
+            payload = _unwrapped(payload)
+        return "error" if event == _CHUNK and payload.get("error") else event
 
     @on(_CHUNK)
     def chunk(self, chunk: Fields) -> Draft | None:
-        """Like the methods that it calls, it returns a draft if it only appended to that."""
-        if "response" in chunk.raw:
+        if "candidates" not in chunk.raw:
             chunk = Fields(_unwrapped(chunk.raw), chunk.event, self.builder.deviate)
-        if _CHUNK_KEYS.isdisjoint(chunk.raw):
-            self.builder.unknown(chunk.event, chunk.raw)
-            return None
-        envelope = chunk.raw.copy()
-        envelope.pop("candidates", None)
-        report = envelope.pop("usageMetadata", None)
-        is_envelope_known = envelope == self._envelope
-        if not is_envelope_known:
+            if _CHUNK_KEYS.isdisjoint(chunk.raw):
+                self.builder.unknown(chunk.event, chunk.raw)
+                return None
+        raw, promise = chunk.raw, None
+        if (envelope := raw | _BLANKED) == self._last_envelope:
+            promise = self._candidate.append_if_plain(raw.get("candidates"))
+        else:
             self._read_envelope(chunk, envelope)
-        candidates = chunk.objects("candidates", vital=True)
-        grown, is_followed = None, not candidates
-        for candidate in candidates:
-            if (candidate.integer("index") or 0) == self._index:
-                grown, is_followed = self._read_candidate(candidate), True
-        if not is_followed:
-            self.builder.unknown(chunk.event, chunk.raw)
-        if report != self._report and report is not None:
-            self._report = report
-            self._read_usage(chunk.object("usageMetadata"))
-            return None
-        return grown if is_envelope_known and len(candidates) == 1 else None
+        if promise is None:
+            self._read_candidates(chunk)
+        usage = raw.get("usageMetadata")
+        if usage is None or usage == self._last_usage:
+            return promise
+        self._last_usage = usage
+        if counts := usage_of(chunk.object("usageMetadata")):
+            # Counts can go down or away. But a prompt of 0 is a gateway's word for "unknown".
+            self.builder.usage(counts, replace=counts.input_tokens != 0)
+        return None
 
     @on(DONE)
     def done(self, payload: Fields) -> None:
         self.on_eof()
-        if not self.builder.done:  # A gateway adds it even when its upstream dies.
+        if not self.builder.done:  # A gateway adds the marker even when its upstream dies.
             raise TruncatedStream("[DONE] came before the turn's ending")
 
     def on_document(self, document: Fields) -> None:
@@ -91,18 +84,14 @@ class GeminiReader(Reader):
 
     def on_eof(self) -> None:
         # There is no end marker, and more content, another reason or an error can follow a reason.
-        reason = self._finish_reason
         if self._block_reason:
             self.builder.describe(finish_reason=self._block_reason)
             ending: TurnStatus | IncompleteReason = IncompleteReason.CONTENT_FILTER
-        elif reason:
+        elif reason := self._candidate.finish_reason:
             ending = ending_of(reason)
         else:
             return
-        if self._content.calls is not None:
-            self._content.calls.abandon_open_call()
-        if self._citations is not None:
-            self._citations.finish()
+        self._candidate.finish()
         self.builder.end(ending)
 
     def server_error(self, payload: Fields) -> ServerError:
@@ -110,24 +99,15 @@ class GeminiReader(Reader):
         return with_status(super().server_error(payload), status)
 
     def raw(self) -> JSONObject | None:
+        """The response that `generateContent` would have returned."""
         if not self.builder.started:
             return None
-        response: JSONObject = {}
-        if self._has_candidate:
-            content = {"role": self._role or "model", "parts": self._content.whole()}
-            candidate = {"content": content, "index": self._index}
-            if self._finish_reason is not None:
-                candidate["finishReason"] = self._finish_reason
-            if self._candidate_fields is not None:
-                candidate |= self._candidate_fields.whole()
-            if self._citations is not None and type(candidate.get(_GROUNDING)) is dict:
-                grounding = Fields(candidate).object(_GROUNDING).raw
-                candidate[_GROUNDING] = self._citations.with_rewritten_supports(grounding)
-            response["candidates"] = [candidate]
+        candidate = self._candidate.whole()
+        response: JSONObject = {"candidates": [candidate]} if candidate else {}
         usage = self.builder.turn.usage
-        if report := (usage and usage.raw) or self._report:
+        if report := (usage and usage.raw) or self._last_usage:
             response["usageMetadata"] = report
-        return response | self._response
+        return response | self._fields.whole()
 
     def _read_envelope(self, chunk: Fields, envelope: JSONObject) -> None:
         builder = self.builder
@@ -137,60 +117,27 @@ class GeminiReader(Reader):
             builder.start(id=response_id, model=model, created_at=created_at)
         elif response_id and builder.turn.id not in (None, response_id):
             if not chunk.raw.get("candidates") and not envelope.get("promptFeedback"):
-                return  # A gateway's own report of usage.
-            builder.start(id=response_id)  # A retry that a gateway spliced in.
+                return  # It is only a gateway's own report of usage.
+            # A gateway has spliced in a retry. A second start makes the parser begin again.
+            builder.start(id=response_id)
         else:
             builder.describe(id=response_id, model=model)
-        self._envelope = envelope
-        self._response |= {key: value for key, value in envelope.items() if value}
+        self._last_envelope = envelope
+        self._fields.revise_all({key: value for key, value in envelope.items() if value})
         if "promptFeedback" in envelope:
             reason = chunk.object("promptFeedback").identifier("blockReason")
             if reason not in _NOT_BLOCKED:
                 self._block_reason = reason
 
-    def _read_candidate(self, candidate: Fields) -> Draft | None:
-        content, grown = candidate.object("content", vital=True), None
-        self._has_candidate, has_other_news = True, False
-        if self._role is None and (role := content.string("role")):
-            self._role = role
-            self.builder.describe(role=role)
-        parts = content.objects("parts", vital=True)
-        if len(parts) == 1:
-            grown = self._content.read(parts[0])
-        else:
-            self._content.read_several(parts)
-        if "finishReason" in candidate.raw and (reason := candidate.identifier("finishReason")):
-            self.builder.describe(finish_reason=reason)
-            self._finish_reason, self._content.has_grown, has_other_news = reason, False, True
-        elif self._finish_reason is not None and self._content.has_grown:
-            self._finish_reason = None
-        if not _CANDIDATE_KEYS.issuperset(candidate.raw):
-            has_other_news |= self._keep_fields(candidate)
-        return None if has_other_news else grown
-
-    def _keep_fields(self, candidate: Fields) -> bool:
-        """Keep the fields that only `raw` and citations show. Say whether any changed."""
-        kept = self._candidate_fields = self._candidate_fields or KeptFields(self.builder)
-        has_changed = False
-        for key, value in candidate.raw.items():
-            if key not in _GROWING_KEYS:
-                if key not in _CANDIDATE_KEYS:
-                    has_changed |= kept.revise(key, value)
-            elif value:
-                has_changed = True
-                kept.extend(key, value)
-                if key in _CITING_KEYS:
-                    self._cite(key, candidate.object(key))
-        return has_changed
-
-    def _cite(self, key: str, metadata: Fields) -> None:
-        self._citations = self._citations or Citations(self.builder, self._content)
-        self._citations.read(key, metadata)
-
-    def _read_usage(self, report: Fields) -> None:
-        if usage := usage_of(report):
-            # Counts can go down or away. But a prompt of 0 is a gateway's word for "unknown".
-            self.builder.usage(usage, replace=usage.input_tokens != 0)
+    def _read_candidates(self, chunk: Fields) -> None:
+        candidates = chunk.objects("candidates", vital=True)
+        is_only_for_others = bool(candidates)
+        for candidate in candidates:
+            if (candidate.integer("index") or 0) == self._index:
+                self._candidate.read(candidate)
+                is_only_for_others = False
+        if is_only_for_others:
+            self.builder.unknown(chunk.event, chunk.raw)
 
 
 def _unwrapped(payload: JSONObject) -> JSONObject:
