@@ -92,15 +92,20 @@ class VercelUIWriter(BrowserWriter):
 
     def ending(self, event: TurnEnded) -> bytes:
         calls = self.client_calls
-        settle = self._trigger if event.status is TurnStatus.REQUIRES_ACTION else self._reject
+        settle = self._trigger if self.turn.runs_calls else self._reject
         frames = b"".join(map(settle, calls)) + _chunk("finish-step")
+        if calls and not self.turn.runs_calls:
+            # A page usually sends the next request by itself once each call of the last step has a
+            # result, and an error counts as one. That would restart a turn that was cancelled, and
+            # repeat without end one that is too long. An empty last step prevents it.
+            frames += _chunk("start-step") + _chunk("finish-step")
         metadata = self._metadata(ending_data(event))
         if event.status is TurnStatus.CANCELLED:
             frames += _chunk("message-metadata", messageMetadata=metadata)
             return frames + _chunk("abort") + DONE_FRAME
         if event.status is TurnStatus.COMPLETED:
             reason = "stop"
-        elif event.status is TurnStatus.REQUIRES_ACTION and calls:
+        elif self.turn.runs_calls and calls:
             reason = "tool-calls"
         else:
             reason = _INCOMPLETE_REASONS.get(event.incomplete_reason, "other")
