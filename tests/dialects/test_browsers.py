@@ -9,6 +9,7 @@ import pytest
 
 import turnwire as tw
 from tests import upstreams
+from tests.dialects import responses_frames as responses
 from tests.dialects.browser_frames import payloads, relayed_wire, written
 from tests.helpers import DIALECTS, ENVIRONMENT
 from tests.relaying import relay
@@ -87,6 +88,15 @@ def test_no_raw_field_is_sent(dialect):
     wire, writer = write(dialect, START, *events, END)
     assert b"secret" not in wire
     assert {"signature", "output", "opaque_parts", "unknown_events"} <= set(writer.omitted)
+
+
+@with_both
+def test_the_output_of_a_tool_that_failed_stays_private(dialect):
+    error = {"type": "mcp_tool_execution_error", "content": [{"type": "text", "text": "secret"}]}
+    call = {"type": "mcp_call", "id": "m", "name": "f", "status": "failed", "error": error}
+    frames = [responses.CREATED, responses.done(call), responses.completed()]
+    wire = b"".join(relay(DIALECTS["openai_responses"], frames, dialect).frames)
+    assert b"The call failed." in wire and b"secret" not in wire
 
 
 @with_both

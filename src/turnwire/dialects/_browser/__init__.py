@@ -1,6 +1,6 @@
 """What the writers for web pages share."""
 
-from ._data import ending_data, failure_data, token_counts
+from ._data import CALL_FAILED, ending_data, failure_data, token_counts
 from ._writer import BrowserWriter
 
-__all__ = ["BrowserWriter", "ending_data", "failure_data", "token_counts"]
+__all__ = ["CALL_FAILED", "BrowserWriter", "ending_data", "failure_data", "token_counts"]

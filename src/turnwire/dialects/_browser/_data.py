@@ -22,9 +22,10 @@ from ... import (
     Usage,
     to_dict,
 )
-from ...seam import JSONObject
+from ...seam import JSONObject, load_json_or
 from ...seam.writing import present
 
+CALL_FAILED = "The call failed."
 _LARGEST_SAFE_INTEGER = 2**53 - 1  # JavaScript's.
 
 
@@ -50,7 +51,10 @@ def action_data(action: Action) -> JSONObject:
 
 def server_call_data(call: ServerToolCall) -> JSONObject:
     who_ran_it = "server_label specialist_id specialist_name"
-    return _fields(call, f"kind name status error query results_count {who_ran_it}")
+    data = _fields(call, f"kind name status error query results_count {who_ran_it}")
+    if _is_tool_output(call.error):
+        data["error"] = CALL_FAILED
+    return data
 
 
 def handover_data(handover: Handover) -> JSONObject:
@@ -102,6 +106,12 @@ def failure_data(error: ServerError) -> JSONObject:
     # In JavaScript an empty message is false, so a page could take it for no error.
     message = {"message": error.message or "The turn failed."}
     return {"status": "failed", "error": message | _fields(error, "code retryable advice")}
+
+
+def _is_tool_output(error: str | None) -> bool:
+    """An MCP tool that fails still returns `content`, and an API may give that as the error."""
+    value = load_json_or(error or "", None)
+    return isinstance(value, dict) and "content" in value
 
 
 def _tool_data(tool: ToolUse) -> JSONObject:

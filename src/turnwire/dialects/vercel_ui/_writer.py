@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 from ... import IncompleteReason, Reasoning, ServerError, TurnEnded, TurnStatus
 from ...seam import JSONObject, load_json_or
 from ...seam.writing import DONE_FRAME, HOLE, OutgoingPart, OutgoingTurn, frame, frame_pattern
-from .._browser import BrowserWriter, ending_data, failure_data, token_counts
+from .._browser import CALL_FAILED, BrowserWriter, ending_data, failure_data, token_counts
 
 _INCOMPLETE_REASONS: dict[IncompleteReason | None, str] = {
     IncompleteReason.TOKEN_LIMIT: "length",
@@ -21,7 +21,6 @@ _BLANK_METADATA = dict.fromkeys(["finishReason", "incompleteReason", "usage", "e
 _RUN_BY_THE_SERVER = {"providerExecuted": True, "dynamic": True}
 _NOT_RUNNABLE = "The turn ended before this call could be run."
 _UNFINISHED = "The turn ended before this call did."
-_FAILED = "The call failed."
 _BAD_INPUT = "The call's arguments are not valid, safe JSON."
 
 
@@ -71,7 +70,9 @@ class VercelUIWriter(BrowserWriter):
         call = {"toolCallId": self.call_ids[out], **_RUN_BY_THE_SERVER, "toolMetadata": data}
         part = out.part
         if part.error or part.status == "failed":
-            outcome = _chunk("tool-output-error", **call, errorText=part.error or _FAILED)
+            outcome = _chunk(
+                "tool-output-error", **call, errorText=data.get("error") or CALL_FAILED
+            )
         elif part.status in ("in_progress", "incomplete") or not part.complete:
             outcome = _chunk("tool-output-error", **call, errorText=_UNFINISHED)
         else:
