@@ -121,6 +121,20 @@ def test_signs_of_life_pass_on(dialect):
 
 
 @with_both
+def test_the_ids_and_the_kind_of_an_error_reach_the_page(dialect):
+    started = tw.TurnStarted("7", conversation_id="chat-1", request_id="r1")
+    error = tw.ServerError("Late", code="upstream_timeout", type="server_error")
+    chunks = written(dialect, started, tw.TurnFailed(tw.TurnStatus.FAILED, error))
+    metadata = chunks[-1].get("metadata") or chunks[-2]["messageMetadata"]
+    assert [metadata[key] for key in ("id", "conversationId", "requestId")] == ["7", "chat-1", "r1"]
+    assert metadata["error"] == {
+        "message": "Late",
+        "code": "upstream_timeout",
+        "type": "server_error",
+    }
+
+
+@with_both
 def test_a_status_replaces_the_one_before(dialect):
     first = tw.StatusChanged("tool_calling", "Calling", {"tools": ["f"]}, tools=("f",))
     second = tw.StatusChanged("tool_complete", tool_name="f", outcome="error", error="No")

@@ -104,8 +104,8 @@ def ending_data(event: TurnEnded) -> JSONObject:
 
 def failure_data(error: ServerError) -> JSONObject:
     # In JavaScript an empty message is false, so a page could take it for no error.
-    message = {"message": error.message or "The turn failed."}
-    return {"status": "failed", "error": message | _fields(error, "code retryable advice")}
+    words = present(message=error.message or "The turn failed.", type=error.type)
+    return {"status": "failed", "error": words | _fields(error, "code retryable advice")}
 
 
 def _is_tool_output(error: str | None) -> bool:

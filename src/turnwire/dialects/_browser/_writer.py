@@ -139,7 +139,10 @@ class BrowserWriter(WireWriter):
         """What a page needs to answer an action, or to go on with the conversation."""
         latest = self.turn.latest
         return present(
-            id=latest("id"), model=latest("model"), conversationId=latest("conversation_id")
+            id=latest("id"),
+            model=latest("model"),
+            conversationId=latest("conversation_id"),
+            requestId=latest("request_id"),
         )
 
     def _start_over(self) -> bytes:
