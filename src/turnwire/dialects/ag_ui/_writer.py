@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ... import Reasoning, ServerError, StepsUpdated, TurnEnded, TurnStatus
 from ...seam import JSONObject, dump_json
-from ...seam.writing import HOLE, OutgoingPart, OutgoingTurn, frame, frame_pattern, present
+from ...seam.writing import HOLE, OutgoingPart, OutgoingTurn, frame, frame_pattern, present, quote
 from .._browser import BrowserWriter, ending_data, failure_data, token_counts
 from ._request import Request
 from ._steps import StepChanges
@@ -15,6 +15,7 @@ _RETRACTED = "retracted"
 # those of earlier runs could not be put back.
 _REMOVE_RETRACTED = {"@ag-ui/client": {"authoritativeActivityTypes": [_RETRACTED]}}
 _MAX_FRAME_SIZE = 10 * 2**20  # `HttpAgent` gives up the run at a longer one.
+_MAX_DELTA_LENGTH = 2**20  # This fits in a frame even if each character needs a six-byte escape.
 
 
 class AGUIWriter(BrowserWriter):
@@ -60,6 +61,11 @@ class AGUIWriter(BrowserWriter):
         out.pattern = frame_pattern(None, {"type": kind, "messageId": message_id, "delta": HOLE})
         return frames
 
+    def delta(self, out: OutgoingPart, text: str) -> bytes:
+        if len(text) <= _MAX_DELTA_LENGTH:
+            return out.pattern % quote(text)
+        return _deltas(out.pattern, text)
+
     def close_prose(self, out: OutgoingPart) -> bytes:
         is_latest = self._unended[out] == next(reversed(self._messages))
         if is_latest and out.kind is not Reasoning:
@@ -80,8 +86,7 @@ class AGUIWriter(BrowserWriter):
     def open_server_call(self, out: OutgoingPart, data: JSONObject) -> bytes:
         frames = self._end_text()
         message_id = self._unended[out] = self._add_message(out)
-        delta = {"type": "TOOL_CALL_ARGS", "toolCallId": self.call_ids[out], "delta": HOLE}
-        out.pattern = frame_pattern(None, delta)
+        out.pattern = _arguments_pattern(self.call_ids[out])
         return frames + self._start_call(out, out.part.name or out.part.kind, message_id, data)
 
     def server_progress(self, out: OutgoingPart, data: JSONObject) -> bytes:
@@ -204,8 +209,17 @@ def _activity(message_id: str, kind: str, content: JSONObject) -> bytes:
     return _event("ACTIVITY_SNAPSHOT", messageId=message_id, activityType=kind, content=content)
 
 
+def _deltas(pattern: bytes, text: str) -> bytes:
+    starts = range(0, len(text), _MAX_DELTA_LENGTH)
+    return b"".join(pattern % quote(text[start : start + _MAX_DELTA_LENGTH]) for start in starts)
+
+
+def _arguments_pattern(call_id: str) -> bytes:
+    return frame_pattern(None, {"type": "TOOL_CALL_ARGS", "toolCallId": call_id, "delta": HOLE})
+
+
 def _end_call(call_id: str, arguments: str) -> bytes:
-    frames = _event("TOOL_CALL_ARGS", toolCallId=call_id, delta=arguments) if arguments else b""
+    frames = _deltas(_arguments_pattern(call_id), arguments)
     return frames + _event("TOOL_CALL_END", toolCallId=call_id)
 
 
