@@ -29,9 +29,8 @@ from . import _data
 _PROSE = (Text, Reasoning, Refusal)
 # No status is what a call that was written by hand has.
 _FINAL_STATUSES = ("completed", "failed", "incomplete", None)
-# Each retraction sends the cards and any history again. The `Writer` counts only the parts.
-_MAX_RESENT_BYTES = 256 * 2**20
-# Actions are kept for that, and parsed JSON can take 25 times the memory of its text.
+# Actions are kept to be sent again after a retraction, and parsed JSON can take 25 times the
+# memory of its text.
 _MAX_SIZE_OF_ACTIONS = 8 * 2**20
 
 
@@ -48,7 +47,6 @@ class BrowserWriter(WireWriter):
         self._cards: dict[tuple[str, str], JSONObject] = {}  # By kind and key, except for parts.
         self._action_keys: dict[str, str] = {}  # By the action as JSON, since ids can repeat.
         self._size_of_actions = 0
-        self._resent_bytes = 0
         self._forget_parts()
 
     def _forget_parts(self) -> None:
@@ -150,9 +148,6 @@ class BrowserWriter(WireWriter):
         frames = [self.erase()]
         self._forget_parts()
         frames += [self.card(kind, key, data) for (kind, key), data in self._cards.items()]
-        self._resent_bytes += sum(map(len, frames))
-        if self._resent_bytes > _MAX_RESENT_BYTES:
-            raise CannotExpress(f"retractions that resend {_MAX_RESENT_BYTES} bytes")
         return b"".join([*frames, self.resend(self.turn.parts.values())])
 
     def _wind_up(self) -> bytes:

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from functools import cached_property
 
 from ... import Reasoning, ServerError, StepsUpdated, TurnEnded, TurnStatus
 from ...seam import JSONObject, dump_json
@@ -125,10 +126,7 @@ class AGUIWriter(BrowserWriter):
         """
         frames = [self._end_message(out) for out in list(self._unended)]
         frames += [_activity(message_id, _RETRACTED, {}) for message_id in self._messages]
-        if (history := self._request.messages) is not None:
-            snapshot = _event("MESSAGES_SNAPSHOT", messages=history, metadata=_REMOVE_RETRACTED)
-            if len(snapshot) <= _MAX_FRAME_SIZE:
-                frames.append(snapshot)
+        frames.append(self._history_snapshot)
         self._messages.clear()
         self._last_text = None
         self._erasures += 1
@@ -158,6 +156,13 @@ class AGUIWriter(BrowserWriter):
         metadata = self.turn_data() | failure_data(error)
         fields = present(code=error.code or error.type, usage=self._usage(), metadata=metadata)
         return frames + _event("RUN_ERROR", message=metadata["error"]["message"], **fields)
+
+    @cached_property
+    def _history_snapshot(self) -> bytes:
+        """The frame that restores the request's messages, if they are known and fit in one."""
+        history = self._request.messages
+        snapshot = _event("MESSAGES_SNAPSHOT", messages=history, metadata=_REMOVE_RETRACTED)
+        return snapshot if history is not None and len(snapshot) <= _MAX_FRAME_SIZE else b""
 
     def _add_message(self, out: OutgoingPart, role: str = "part") -> str:
         """A part that is sent again needs a new id, since its old one now names an activity."""

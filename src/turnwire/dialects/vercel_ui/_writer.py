@@ -38,7 +38,7 @@ class VercelUIWriter(BrowserWriter):
         return _chunk("start", messageMetadata=metadata) + _chunk("start-step")
 
     def new_id(self, name: str) -> str:
-        return self.turn.new_id(name.replace(" ", "_") + "_")
+        return f"{name.replace(' ', '_')}_{self.turn.new_id('')}"
 
     def open_prose(self, out: OutgoingPart) -> bytes:
         kind, part_id = _prose_kind(out), str(out.index)
@@ -80,7 +80,7 @@ class VercelUIWriter(BrowserWriter):
         return self.server_progress(out, data) + outcome
 
     def card(self, kind: str, key: str, data: JSONObject) -> bytes:
-        part_id = key if kind == "action" else self.new_id(kind + key)
+        part_id = key if kind == "action" else self.new_id(f"{kind} {key}".rstrip())
         return _chunk(f"data-{kind}", id=part_id, data=_without_prototypes(data))
 
     def cited_pages(self, pages: list[JSONObject]) -> bytes:
