@@ -113,6 +113,21 @@ def test_a_call_that_is_not_runnable_never_starts(name):
     assert names <= {"tides", "web_search"}
 
 
+@pytest.mark.parametrize(
+    "event",
+    [
+        tw.Retracted((0,), "", "replaced"),
+        tw.TurnFailed(tw.TurnStatus.FAILED, tw.ServerError("Busy")),
+        tw.TurnEnded(tw.TurnStatus.CANCELLED),
+        END_WITH_CALLS,
+    ],
+)
+def test_a_page_is_told_when_to_drop_a_preview(event):
+    events = written(AGUI(), START, *whole(0, tw.ToolCall, "a", "add", "{}"), event)
+    last = of_type(events, "CUSTOM")[-1]
+    assert (last["name"], last["value"]) == ("call-preview-end", {"toolCallId": "a"})
+
+
 def test_a_search_shows_its_query_and_gets_a_result():
     events = relayed(AGUI(), "nodexa/server-calls")
     progress = {"toolCallId": "ws_1", "kind": "web_search", "status": "searching", "query": "tides"}

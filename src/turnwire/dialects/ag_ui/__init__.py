@@ -15,7 +15,11 @@ class AGUI(Dialect):
 
     `request` is the parsed JSON body that the client posted. The run takes its `threadId` and
     `runId`, and its `messages` go back to the client after a retraction, so pass it as it came.
-    Without it, the ids are made up. A field of the wrong type raises `ValueError`.
+    Without it, the ids are made up. Raises `TypeError` if it is not a mapping, and `ValueError`
+    if one of those fields has the wrong type.
+
+    Steps, status, actions, handovers and sources arrive as activities of those types, such as
+    `steps`. A call for the client starts only at the ending, and only if it is to be run.
 
         >>> from turnwire import Writer, parse, testing
         >>> from turnwire.dialects import AGUI, NiuCore

@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import replace
 from functools import cached_property
 
-from ... import Reasoning, ServerError, StepsUpdated, TurnEnded, TurnStatus
+from ... import Reasoning, ServerError, StepsUpdated, ToolCall, TurnEnded, TurnStatus
 from ...seam import JSONObject, dump_json
 from ...seam.writing import HOLE, OutgoingPart, OutgoingTurn, frame, frame_pattern, present, quote
 from .._browser import BrowserWriter, ending_data, failure_data, token_counts
@@ -75,9 +75,10 @@ class AGUIWriter(BrowserWriter):
         return self._end_message(out)
 
     def open_client_call(self, out: OutgoingPart) -> bytes:
-        """Until the ending, a call is only a custom event.
+        """Until the ending, a call is only a preview, in custom events.
 
-        A call that has started must be ended, clients run it then, and no event takes it back.
+        In AG-UI a call that has started must be ended, clients run it then, and no event takes it
+        back. So a page may draw `call-preview` deltas, and must drop them at `call-preview-end`.
         """
         call = {"toolCallId": self.call_ids[out], "toolCallName": out.part.name}
         preview = {"type": "CUSTOM", "name": "call-preview"}
@@ -124,7 +125,7 @@ class AGUIWriter(BrowserWriter):
         client never sends back. Without the history, a snapshot would wipe the conversation, so
         those activities stay.
         """
-        frames = [self._end_message(out) for out in list(self._unended)]
+        frames = [*map(self._end_message, list(self._unended)), self._end_previews()]
         frames += [_activity(message_id, _RETRACTED, {}) for message_id in self._messages]
         frames.append(self._history_snapshot)
         self._messages.clear()
@@ -133,10 +134,11 @@ class AGUIWriter(BrowserWriter):
         return b"".join(frames)
 
     def ending(self, event: TurnEnded) -> bytes:
-        calls = self.client_calls if event.status is TurnStatus.REQUIRES_ACTION else []
+        calls = self.client_calls if self.turn.runs_calls else []
         # The APIs want a turn's calls in one message, when the history comes back to them.
         parent_id = self._unended[self._last_text] if self._last_text else self.new_id("calls")
-        frames = [self._end_text(), *(self._trigger(out, parent_id) for out in calls)]
+        frames = [self._end_text(), self._end_previews()]
+        frames += [self._trigger(out, parent_id) for out in calls]
         frames.append(_step_events(self._steps.to_reach(())))
         data = self.turn_data() | ending_data(event)
         fields: JSONObject = {"metadata": data, "usage": self._usage()}
@@ -152,7 +154,7 @@ class AGUIWriter(BrowserWriter):
         return b"".join([*frames, _event("RUN_FINISHED", **self._run, **present(**fields))])
 
     def failure(self, error: ServerError) -> bytes:
-        frames = self._end_text() + _step_events(self._steps.to_reach(()))
+        frames = self._end_text() + self._end_previews() + _step_events(self._steps.to_reach(()))
         metadata = self.turn_data() | failure_data(error)
         fields = present(code=error.code or error.type, usage=self._usage(), metadata=metadata)
         return frames + _event("RUN_ERROR", message=metadata["error"]["message"], **fields)
@@ -173,6 +175,12 @@ class AGUIWriter(BrowserWriter):
     def _end_text(self) -> bytes:
         last_text, self._last_text = self._last_text, None
         return self._end_message(last_text) if last_text else b""
+
+    def _end_previews(self) -> bytes:
+        ids = [call_id for out, call_id in self.call_ids.items() if out.kind is ToolCall]
+        return b"".join(
+            _event("CUSTOM", name="call-preview-end", value={"toolCallId": each}) for each in ids
+        )
 
     def _end_message(self, out: OutgoingPart) -> bytes:
         if out in self.call_ids:
