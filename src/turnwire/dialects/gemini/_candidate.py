@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...seam import Draft, Fields, JSONObject, KeptFields, TurnBuilder
+from ...seam import Fields, JSONObject, KeptFields, TurnBuilder
 from ._citations import Citations
 from ._content import Content
 
@@ -21,31 +21,28 @@ class Candidate:
     _role: str | None = None
     _has_come = False  # A blocked prompt has no candidate at all.
     # The last entry without its content, if reading it again would change nothing.
-    _plain_entry: JSONObject | None = None
+    _last_entry: JSONObject | None = None
     # Most answers need neither of these.
     _fields: KeptFields | None = None
     _citations: Citations | None = None
 
-    def __init__(self, builder: TurnBuilder, index: int) -> None:
+    def __init__(self, builder: TurnBuilder, index: int, content: Content) -> None:
         self._builder, self._index = builder, index
-        self._content = Content(builder)
+        self._content = content
 
-    def append_if_plain(self, candidates: Any) -> Draft | None:
-        """If the only news in a chunk's `candidates` is more of the open text, append that.
-
-        Return the part that grew. Otherwise change nothing, and return `None`.
-        """
+    def only_new_part(self, candidates: Any) -> JSONObject | None:
+        """The one part in a chunk's `candidates`, if nothing else in them needs to be read."""
         try:
             [entry] = candidates
             content = entry["content"]
             [part] = content["parts"]
         except (KeyError, TypeError, ValueError):
             return None
-        if entry | _WITHOUT_CONTENT != self._plain_entry or type(part) is not dict:
+        if entry | _WITHOUT_CONTENT != self._last_entry or type(part) is not dict:
             return None
         if self._role is None and content.get("role"):
             return None
-        return self._content.append_if_plain(part)
+        return part
 
     def read(self, entry: Fields) -> None:
         """Read any entry."""
@@ -60,8 +57,8 @@ class Candidate:
             self.finish_reason = reason
         elif has_grown:
             self.finish_reason = None
-        # After a reason no entry is plain, since more text would void that reason.
-        self._plain_entry = None if self.finish_reason else raw | _WITHOUT_CONTENT
+        # After a reason each entry is read in full, since more content voids that reason.
+        self._last_entry = None if self.finish_reason else raw | _WITHOUT_CONTENT
         if not _OWN_KEYS.issuperset(raw):
             self._keep_fields(entry)
 
@@ -93,7 +90,7 @@ class Candidate:
                 if key not in _OWN_KEYS:
                     kept.revise(key, value)
             elif value:
-                self._plain_entry = None
+                self._last_entry = None
                 kept.extend(key, value)
                 if key in _CITING_KEYS:
                     self._citations = self._citations or Citations(self._builder, self._content)

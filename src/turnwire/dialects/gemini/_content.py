@@ -44,17 +44,39 @@ class Content:
     def read(self, parts: list[Fields]) -> bool:
         """Read the parts of one chunk. Say whether they had more than empty text."""
         if len(parts) == 1:
-            return self._read_part(parts[0])
+            return self.read_part(parts[0])
         has_grown = False
         for position, part in enumerate(parts):
             count, open_text = len(self._sent_parts), self._open_text
             characters_before = len(open_text.text) if open_text else 0
-            has_grown |= self._read_part(part)
+            has_grown |= self.read_part(part)
             # A chunk's first part can go on with the last one of the chunk before. Each of the
             # others is a part of its own to the server, even if we joined it to its neighbour.
             if len(self._sent_parts) == count and (position or not count):
                 self._sent_parts.append((self._open_text, characters_before))
         return has_grown
+
+    def read_part(self, part: Fields) -> bool:
+        """Read one part. Say whether it was more than empty text."""
+        if part.raw.get("functionCall") is not None:
+            self._end_text()
+            self._add(self._tool_calls().function_call(part))
+            return True
+        text, beside = part.content("text"), _beside_text(part.raw)
+        if not text and not _TEXT_KEYS.issuperset(beside):
+            self._end_text()
+            self._read_data(part, [key for key in beside if key not in _TEXT_KEYS])
+            return True
+        if "thought" in part.raw and not part.flag("thought"):
+            beside.pop("thought", None)
+        if not text:
+            if "thoughtSignature" in beside:
+                self._read_signature(beside)
+        elif self._open_text is not None and beside == self._fields_to_join:
+            self._builder.append(self._open_text, text)
+        else:
+            self._start_text(text, beside)
+        return bool(text)
 
     def finish(self) -> None:
         if self._calls is not None:
@@ -90,28 +112,6 @@ class Content:
         if self._calls is None or not (replaced := self._calls.replaced):
             return self._raw_parts
         return [each for each in self._raw_parts if type(each) is dict or each not in replaced]
-
-    def _read_part(self, part: Fields) -> bool:
-        """Say whether it was more than empty text."""
-        if part.raw.get("functionCall") is not None:
-            self._end_text()
-            self._add(self._tool_calls().function_call(part))
-            return True
-        text, beside = part.content("text"), _beside_text(part.raw)
-        if not text and not _TEXT_KEYS.issuperset(beside):
-            self._end_text()
-            self._read_data(part, [key for key in beside if key not in _TEXT_KEYS])
-            return True
-        if "thought" in part.raw and not part.flag("thought"):
-            beside.pop("thought", None)
-        if not text:
-            if "thoughtSignature" in beside:
-                self._read_signature(beside)
-        elif self._open_text is not None and beside == self._fields_to_join:
-            self._builder.append(self._open_text, text)
-        else:
-            self._start_text(text, beside)
-        return bool(text)
 
     def _start_text(self, text: str, beside: JSONObject) -> None:
         self._end_text()

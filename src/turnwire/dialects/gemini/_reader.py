@@ -1,13 +1,15 @@
 """Reading chunks, each of which has the shape of a whole response.
 
-Most chunks of an answer are *plain*: they add one piece of text to the open part, and all else in
-them repeats the chunk before, except perhaps the usage. `Candidate.append_if_plain` is the one
-check for that. Only such a chunk is promised to the lane. Any other is read field by field.
+Most chunks bring one part, and all else in them repeats the chunk before, except perhaps the usage.
+`Candidate.only_new_part` is the one check for that, and then just the part and the usage are read.
+If the part only continues the open text and the usage is the same, the chunk is promised to the
+lane. Any other chunk is read field by field.
 """
 
 from ... import IncompleteReason, ServerError, TruncatedStream, TurnStatus, Usage
 from ...seam import DONE, Draft, Fields, JSONObject, KeptFields, Reader, TurnBuilder, on
 from ._candidate import Candidate
+from ._content import Content
 from ._errors import with_status
 
 _CHUNK = "message"  # Chunks have no event name of their own.
@@ -35,7 +37,8 @@ class GeminiReader(Reader):
     def __init__(self, builder: TurnBuilder, candidate: int) -> None:
         super().__init__(builder)
         self._index = candidate
-        self._candidate = Candidate(builder, candidate)
+        self._content = Content(builder)
+        self._candidate = Candidate(builder, candidate, self._content)
         self._fields = KeptFields(builder)
         self._block_reason: str | None = None
         self._last_envelope: JSONObject | None = None
@@ -53,13 +56,15 @@ class GeminiReader(Reader):
             if _CHUNK_KEYS.isdisjoint(chunk.raw):
                 self.builder.unknown(chunk.event, chunk.raw)
                 return None
-        raw, promise = chunk.raw, None
+        raw, part, promise = chunk.raw, None, None
         if (envelope := raw | _BLANKED) == self._last_envelope:
-            promise = self._candidate.append_if_plain(raw.get("candidates"))
+            part = self._candidate.only_new_part(raw.get("candidates"))
         else:
             self._read_envelope(chunk, envelope)
-        if promise is None:
+        if part is None:
             self._read_candidates(chunk)
+        elif (promise := self._content.append_if_plain(part)) is None:
+            self._content.read_part(Fields(part, chunk.event, self.builder.deviate))
         usage = raw.get("usageMetadata")
         if usage is None or usage == self._last_usage:
             return promise
