@@ -17,8 +17,9 @@ class Content:
     """
 
     _calls: Calls | None = None
-    _open_text: Draft | None = None
-    # What a part must have beside its text to continue the open text. `None` if that is signed.
+    _open_text: Draft | None = None  # The latest part, if it is a text or a thought.
+    # The fields that a part must have beside its text to be joined to the open text. If the open
+    # text is signed, nothing can be joined to it, and this is `None`.
     _fields_to_join: JSONObject | None = None
 
     def __init__(self, builder: TurnBuilder) -> None:

@@ -16,7 +16,7 @@ _CHUNK = "message"  # Chunks have no event name of their own.
 _CHUNK_KEYS = frozenset(
     ["candidates", "modelVersion", "promptFeedback", "responseId", "usageMetadata"]
 )
-# A chunk's envelope is all its fields but these.
+# A chunk's envelope is all its other fields, such as the id and the model. It seldom changes.
 _BLANKED = {"candidates": None, "usageMetadata": None}
 
 _FILTERS = """SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR ESCALATION
@@ -70,7 +70,8 @@ class GeminiReader(Reader):
             return promise
         self._last_usage = usage
         if counts := usage_of(chunk.object("usageMetadata")):
-            # Counts can go down or away. But a prompt of 0 is a gateway's word for "unknown".
+            # A report replaces the last, since Gemini can lower a count or leave it out later. But
+            # no prompt has 0 tokens, so such a report is partial and is merged with the last.
             self.builder.usage(counts, replace=counts.input_tokens != 0)
         return None
 

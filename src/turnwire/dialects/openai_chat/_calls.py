@@ -1,8 +1,8 @@
 """Which tool call each piece of `tool_calls` belongs to.
 
 OpenAI gives each call an `index` of its own, and sends the id and the name in its first piece.
-Compatible servers depart from that in many ways. Each rule for one of them is a function at the end
-of this module.
+Compatible servers depart from that in many ways. Each rule is a function at the end of this module,
+and names a server that has been reported to need it.
 """
 
 from ... import MalformedStream, ToolCall
@@ -238,7 +238,7 @@ def _whole_legacy_call(call: ToolCall) -> JSONObject:
 def _names_a_call(piece: _Piece) -> bool:
     """OpenAI's own rule, for a piece at a new index.
 
-    The index alone is not enough, since a server may count it up on every piece of one call.
+    A new index alone is not enough: a piece with neither id nor name could never be run.
     """
     return bool(piece.id or piece.name)
 
@@ -252,12 +252,15 @@ def _has_a_new_id_and_name(piece: _Piece, call: _Call) -> bool:
 
 
 def _shares_only_the_id(piece: _Piece, call: _Call) -> bool:
-    """For a known id at a new index. A gateway that makes ids up can give one to all its calls."""
+    """For a known id at a new index. Zhipu's GLM has given one id to several calls."""
     return bool(piece.name) and (call.name not in ("", piece.name) or call.has_whole_arguments())
 
 
 def _follows_whole_arguments(piece: _Piece, call: _Call) -> bool:
-    """Where neither index nor id tells calls apart, a name and a new object start the next one."""
+    """After whole arguments, a name and the start of an object begin the next call.
+
+    Gemini's compatible endpoint can leave out the index, so the place does not tell calls apart.
+    """
     arguments = piece.body.raw.get("arguments")
     opens_an_object = isinstance(arguments, str) and arguments[:1] == "{"
     if not (piece.name and opens_an_object and call.has_whole_arguments()):
@@ -266,10 +269,10 @@ def _follows_whole_arguments(piece: _Piece, call: _Call) -> bool:
 
 
 def _fills_a_placeholder(piece: _Piece, call: _Call) -> bool:
-    """Gateways that relay Anthropic open a call with its empty `input`, and then send the rest."""
+    """Relaying Anthropic, LiteLLM has sent a call's empty `input` before its real arguments."""
     return bool(call.id) and call.name == piece.name and call.draft.text == "{}"
 
 
 def _repeats_whole_call(piece: _Piece, call: _Call) -> bool:
-    """A gateway can send each call once more, whole, in its last chunk."""
+    """The OpenCodex gateway has sent each call once more, whole, after its pieces."""
     return call.is_same_as(piece.id, piece.name, piece.body.raw.get("arguments"))

@@ -36,17 +36,17 @@ class Message:
         self._builder = builder
         self._fields = KeptFields(builder)
         self._executed_tools: dict[int | None, Draft] = {}
-        # For some keys of a delta, a value that would change nothing: a blank, or a repeat.
-        self._no_news = _BLANK_DELTA.copy()
+        # For some keys of a delta, the value that would change nothing: a blank, or a repeat.
+        self._ignorable = _BLANK_DELTA.copy()
 
     def append_if_plain(self, delta: Fields) -> Draft | Repeat | None:
         """If a delta's only news is a piece of text, append that and return the part that grew.
 
         Otherwise change nothing, and return `None`.
         """
-        no_news, news = self._no_news, {}
+        ignorable, news = self._ignorable, {}
         for key, value in delta.raw.items():
-            if value is not None and value != no_news.get(key):
+            if value is not None and value != ignorable.get(key):
                 news[key] = value
         if len(news) == 1:
             match news:
@@ -72,11 +72,15 @@ class Message:
         if raw.get("content") is not None:
             self._read_content(delta)
         for key, value in raw.items():
-            if value is not None and key not in _SKIPPED_KEYS and value != self._no_news.get(key):
+            if value is not None and key not in _SKIPPED_KEYS and value != self._ignorable.get(key):
                 self._read_field(delta, key, value)
 
     def read_whole(self, choice: Fields) -> None:
-        """Read a choice's whole `message`, unless deltas have already brought its content."""
+        """Read a choice's whole `message`, unless deltas have already brought its content.
+
+        A non-streamed answer has only the message. Perplexity has sent it beside each delta.
+        """
+        # Once true this is remembered, since listing the parts for every chunk is quadratic.
         self._has_parts = self._has_parts or bool(self._builder.drafts())
         if self._has_parts:
             return
@@ -137,13 +141,13 @@ class Message:
         else:
             builder.write(Text, delta.delta("content"))
         if content in ("", []):
-            self._no_news["content"] = content
+            self._ignorable["content"] = content
 
     def _read_field(self, delta: Fields, key: str, value: Any) -> None:
         builder = self._builder
         if key == "role":
             builder.describe(role=delta.string(key))
-            self._no_news[key] = value
+            self._ignorable[key] = value
         elif key == "tool_calls":
             for piece in delta.objects(key, vital=True):
                 self._tool_calls().read(piece)
@@ -164,9 +168,9 @@ class Message:
             self._keep(key, value)
 
     def _keep(self, key: str, value: Any) -> None:
-        """Keep a vendor's field for `raw`, and note whether the same again would be news."""
+        """Keep a vendor's field for `raw`, and note whether the same value again can be ignored."""
         has_grown = self._fields.extend(key, value) and value
-        self._no_news[key] = None if has_grown else value
+        self._ignorable[key] = None if has_grown else value
 
     def _tool_calls(self) -> Calls:
         self._calls = self._calls or Calls(self._builder)

@@ -24,8 +24,8 @@ _CALL_REASONS = frozenset(["tool_calls", "tool_call", "function_call", "tool_use
 _NORMAL_REASONS = _CALL_REASONS.union(
     ["stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete", "completed"]
 )
-_NO_REASON = ("null", "none")  # A null that was turned into a string.
-# Any other reason is no success. These stems tell what went wrong.
+_NO_REASON = ("null", "none")  # A null written as a string, as Alibaba's DashScope does.
+# Any other reason is no success. If one of these patterns is found in it, that tells the cause.
 _ENDINGS: dict[str, _Ending] = {
     "error": TurnStatus.FAILED,
     "abort|cancel": TurnStatus.CANCELLED,
@@ -47,7 +47,7 @@ class ChatReader(Reader):
         self._envelope = Envelope(builder)
         self._message = Message(builder)
         self._choice_fields = KeptFields(builder)
-        # The last choice without its delta, if reading it again would change nothing.
+        # The last choice without its delta, or `None` if reading it again would change something.
         self._plain_choice: JSONObject | None = None
         self._ending: _Ending = TurnStatus.COMPLETED  # What the finish reasons so far amount to.
         self._is_usage_last = False  # Whether usage came with or after the last content.
@@ -159,7 +159,7 @@ class ChatReader(Reader):
             self._read_rest_of_choice(choice)
 
     def _read_rest_of_choice(self, choice: Fields) -> None:
-        """Read the fields beside the delta. One that acts each time makes the choice not plain."""
+        """Read the fields beside the delta. If one would count again, the choice is not plain."""
         kept = self._choice_fields
         for key, value in choice.raw.items():
             if key in _CHOICE_KEYS:
@@ -205,7 +205,8 @@ class ChatReader(Reader):
         self._message.retract_repeated_calls()
         calls = builder.drafts(ToolCall)
         if ending is not TurnStatus.COMPLETED:
-            # Calls can be interleaved, so closing one is safe only where its JSON would show a cut.
+            # The last call was cut. An earlier one may have been too, since calls can interleave.
+            # Closing a call checks its JSON, so only those with JSON to check are closed.
             for call in calls[:-1]:
                 if call.text and not call.get("freeform"):
                     builder.close(call)

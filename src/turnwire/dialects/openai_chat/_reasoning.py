@@ -7,7 +7,7 @@ in the same chunk.
 """
 
 from ... import Reasoning
-from ...seam import Draft, Fields, JSONObject, KeptFields, Repeat, TurnBuilder
+from ...seam import Draft, Fields, JSONObject, KeptFields, Repeat, TurnBuilder, match_text
 
 TEXT_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
 """The fields that hold reasoning as a bare string."""
@@ -31,7 +31,7 @@ class ReasoningFields:
         self._blocks: list[_ThinkingBlock] = []
 
     def append_if_plain(self, pieces: JSONObject) -> Draft | Repeat | None:
-        """If just the fields that are up to date bring one same text, append that text.
+        """If the fields that are up to date, and no others, all bring the same text, append it.
 
         Return the part that grew. Otherwise change nothing, and return `None`.
         """
@@ -66,7 +66,7 @@ class ReasoningFields:
         if tuple(pieces) == self._up_to_date:
             self._builder.write(Reasoning, pieces[self._up_to_date[0]])
         else:
-            self._builder.write(Reasoning, self._news_in(pieces))
+            self._builder.write(Reasoning, self._advance_fields(pieces))
 
     def whole(self) -> JSONObject:
         """The message's fields of reasoning, except `reasoning_details`, which is kept as sent."""
@@ -75,22 +75,25 @@ class ReasoningFields:
             fields["thinking_blocks"] = [block.whole() for block in self._blocks]
         return fields | dict.fromkeys(self._text_keys, self._builder.turn.reasoning)
 
-    def _news_in(self, pieces: dict[str, str]) -> str:
-        """What the pieces add to the reasoning. The first field that adds anything decides."""
-        shown, news, up_to_date = self._builder.turn.reasoning, "", []
+    def _advance_fields(self, pieces: dict[str, str]) -> str:
+        """Move each field on by its piece, and return the text that was not shown yet.
+
+        If several fields have such text, the first one's is taken.
+        """
+        shown, new_text, up_to_date = self._builder.turn.reasoning, "", []
         self._lengths |= dict.fromkeys(self._up_to_date, len(shown))
         for key, piece in pieces.items():
             start = self._lengths.get(key, 0)
             end = self._lengths[key] = start + len(piece)
-            added = piece.removeprefix(shown[start:end])
+            _, added = match_text([shown[start:end]], piece)
             # OpenRouter's details can hold another wording of what a text field has said. So they
             # add to the reasoning only while no other field has had any.
             may_add = key != "reasoning_details" or len(self._lengths) == 1
-            if added and (news or may_add):
-                news = news or added
+            if added and (new_text or may_add):
+                new_text = new_text or added
                 up_to_date.append(key)
         self._up_to_date = tuple(up_to_date)
-        return news
+        return new_text
 
     def _add_to_block(self, piece: Fields) -> str:
         """Read an entry of `thinking_blocks`, and return the text that it adds."""
