@@ -14,9 +14,23 @@ from .._util._text import encodable
 class Fields:
     """A JSON object, read by type.
 
+    A handler gets its payload as one of these. Each method takes the `key` of a field:
+
+        payload = Fields({"id": 7, "usage": {"tokens": "many"}})
+        assert payload.identifier("id") == "7"
+        assert payload.object("usage").integer("tokens") is None
+        assert payload.objects("choices") == []
+
     An absent or null field reads as `None`, or as empty. So does one of the wrong type, which is
-    also a deviation. Where that would corrupt the answer (`delta`, `content`, and whatever is
-    `vital` and not empty), it is a `MalformedStream` instead.
+    also a deviation. But where going on would corrupt the answer, the method raises
+    `MalformedStream`: see `delta`, `content`, `required` and the `vital` option. Let that pass,
+    and the parser ends the turn with it.
+
+    Args:
+        raw: The parsed object.
+        event: The name of the event, for messages about a wrong type.
+        deviate: Called with each such message. Pass `builder.deviate`, or nothing to ignore them.
+        source: The JSON text of `raw`, if it is a whole payload.
     """
 
     __slots__ = ("_deviate", "event", "raw", "source")
@@ -44,18 +58,21 @@ class Fields:
         return Fields(self.raw, self.event, None, self.source)
 
     def delta(self, key: str) -> str:
-        """A string that must be there, for the builder to append."""
+        """A piece of text for the builder to append. Raises `MalformedStream` if there is none.
+
+        Unlike `string`, it keeps half of a surrogate pair, since the next delta may have the rest.
+        """
         value = self.raw.get(key)
         if type(value) is not str:
             raise MalformedStream(self._complaint(key, "a string"))
         return value
 
     def content(self, key: str) -> str:
-        """Like `delta`, but it may be absent or null."""
+        """Like `delta`, but a field that is absent or null reads as the empty string."""
         return "" if self.raw.get(key) is None else self.delta(key)
 
     def string(self, key: str) -> str | None:
-        """A string, made encodable."""
+        """A string. Half of a surrogate pair becomes U+FFFD, so that UTF-8 can encode it."""
         value = self.raw.get(key)
         if type(value) is str:
             return value if value.isascii() else encodable(value)
@@ -71,7 +88,7 @@ class Fields:
         return str(value) if type(value) is int else self.string(key)
 
     def required(self, key: str) -> str:
-        """An `identifier` without which the event means nothing."""
+        """An `identifier` that must be there. Raises `MalformedStream` if it is not."""
         value = self.lenient().identifier(key)
         if value is None:
             raise MalformedStream(self._complaint(key, "a string"))
@@ -121,7 +138,10 @@ class Fields:
             return None
 
     def object(self, key: str, *, vital: bool = False) -> "Fields":
-        """A nested object."""
+        """A nested object, or an empty one.
+
+        With `vital`, a value of another type raises `MalformedStream`, unless it is empty.
+        """
         value = self.raw.get(key)
         if type(value) is dict:
             return Fields(value, self.event, self._deviate)
@@ -130,7 +150,10 @@ class Fields:
         return Fields({}, self.event)
 
     def objects(self, key: str, *, vital: bool = False) -> list["Fields"]:
-        """The objects in a list."""
+        """The objects in a list, without its other members.
+
+        With `vital`, a value or member of another type raises `MalformedStream`, unless empty.
+        """
         objects, members = [], self.raw.get(key)
         for member in members if type(members) is list else self._list(key, vital):
             if type(member) is dict:

@@ -32,7 +32,7 @@ class FinalOutput:
         self._builder, self._items, self._output = builder, items, output
         self._key_of, self._read_item = key_of, read_item
         self._is_whole = is_whole  # Whether the response ended normally.
-        self._calls: set[tuple[str | None, str | None, str]] = set()
+        self._calls: set[tuple[str | None, str | None, str]] = set()  # Call id, name, arguments.
         self._missing_refusal = ""
         self._listed: set[Item] = set()
 
@@ -87,10 +87,11 @@ class FinalOutput:
             self._missing_refusal = ""
 
     def _read_other(self, fields: Fields, item_type: str, key: ItemKey, item: Item | None) -> None:
+        """Read an entry that is no message. `item` is the streamed item that it was paired with."""
         if item_type in CALL_TYPES:
             name, arguments = fields.string("name"), fields.content(CALL_TYPES[item_type])
             if item is None and key.call_id and (key.call_id, name, arguments) in self._calls:
-                return  # The output lists one call twice.
+                return  # The output lists this call twice, and it must run only once.
             self._calls.add((key.call_id, name, arguments))
             if isinstance(item, SinglePartItem):
                 if _is_another_call(item, key, name, arguments):
@@ -98,7 +99,9 @@ class FinalOutput:
                 elif is_in_progress(fields.raw):
                     item.has_final_arguments = False
         if item is not None and item.is_done and item.raw == fields.raw:
-            fields.raw.update(item.raw)  # So that a large value, such as an image, is held once.
+            # There is nothing new. Sharing the values keeps a large one, such as an image, from
+            # being held twice.
+            fields.raw.update(item.raw)
             self._listed.add(item)
             return
         is_shown_reasoning = item_type == "reasoning" and self._shows_all_reasoning
@@ -117,7 +120,10 @@ class FinalOutput:
 
     @cached_property
     def _shows_all_reasoning(self) -> bool:
-        """Nodexa's deltas run all the reasoning together, so it too is compared as one text."""
+        """Whether all the reasoning in the output was shown already.
+
+        Nodexa's deltas do not say which item they belong to, so it is compared as one text.
+        """
         entries = [fields for fields in self._output if fields.raw.get("type") == "reasoning"]
         texts = [text for fields in entries for text in texts_of(fields)]
         agreeing, _ = match_text(texts, self._builder.turn.reasoning)

@@ -7,7 +7,7 @@ from ...seam import Draft, Fields, JSONObject, TurnBuilder
 
 
 class ItemKey(NamedTuple):
-    """What one event says about which item it means. Any of the three may be missing."""
+    """The labels by which one event names its item. Any of the three may be missing."""
 
     id: str | None = None
     call_id: str | None = None
@@ -25,7 +25,8 @@ class Item(ABC):
         """The item as the server last sent it whole."""
         self.drafts: list[Draft] = []
         """The item's parts, in order of arrival."""
-        # Servers leave out either event, so one says nothing about the other.
+        # Whether `output_item.added` has come, and whether the item has ended. These are not two
+        # stages in a row: Nodexa, for one, ends calls and searches that it never added.
         self.was_added = False
         self.is_done = False
 
@@ -33,7 +34,7 @@ class Item(ABC):
     def read(self, fields: Fields) -> None:
         """Bring the parts up to date with the whole item, and end them if `is_done` is set.
 
-        An empty value erases nothing.
+        An empty value in `fields` does not erase what was streamed.
         """
 
     @abstractmethod

@@ -5,7 +5,7 @@ OpenAI names an item by the same id and index in each of its events. Other serve
 - Nodexa's deltas have neither, and it adds no item for reasoning or, usually, for a call.
 - GitHub Copilot gives an item a new id in every event.
 - OpenRouter and vLLM can give an item new ids in the final output.
-- Lemonade has sent no indexes.
+- Lemonade has sent no indexes, and Amazon Bedrock has left the id out of a call that was done.
 - Gateways that translate from another API skip `added`, repeat it, or miscount. OmniRoute has
   given two items one index, and llm-rosetta one item two.
 
@@ -23,8 +23,10 @@ from ._reasoning import ReasoningItem
 from ._single_part import SinglePartItem
 
 _I = TypeVar("_I", bound=Item)
-_MAX_ITEMS_COMPARED = 16  # Comparing a delta with more would cost more than the lane saves.
-_TYPES_WITHOUT_ITEMS = 2  # The readers look up the two types of `ToolCall` before any has come.
+# `is_found_under_any_id` looks at every item. With more than these, that costs more than it saves.
+_MAX_ITEMS_COMPARED = 16
+# The readers look up `function_call` and `custom_tool_call` even if no such item has come.
+_TYPES_WITHOUT_ITEMS = 2
 
 
 class ItemsOfType(Generic[_I]):
@@ -42,7 +44,7 @@ class ItemsOfType(Generic[_I]):
         self._output = output  # The items of all types, to which each new one is added.
         self._has_stable_ids = has_stable_ids
         self._by_label: dict[str | int | None, _I] = {}  # By id, by call id and by index.
-        self._maybe_open: list[_I] = []  # Those that are done are dropped when they are last.
+        self._maybe_open: list[_I] = []  # A stack, from whose top `_latest_open` drops done items.
         self.in_order: list[_I] = []
         self.relabelings = 0
         """How often a known item got a new label, which may change where later events go."""
@@ -79,7 +81,10 @@ class ItemsOfType(Generic[_I]):
         return self.create(key) if item is None else self._learn_labels(item, key)
 
     def for_sent_text(self, key: ItemKey) -> _I:
-        """For an event that repeats or annotates text. A new id alone makes no new item then."""
+        """The item for an event that repeats or annotates text which was already sent.
+
+        Copilot's id for it is new, even after the item is done, so then the index decides.
+        """
         item = self._find(key)
         if item is None and not self._has_stable_ids:
             item = self._by_label.get(key.output_index)
@@ -124,7 +129,14 @@ class ItemsOfType(Generic[_I]):
         self._by_label, self._maybe_open, self.in_order = {}, [], []
 
     def _find(self, key: ItemKey) -> _I | None:
-        """Try the call id, then an id whose index agrees, the index, the id, and the open item."""
+        """The known item that `key` means. The surest sign that fits any item decides:
+
+        1. The call id.
+        2. The id, if the index agrees with it.
+        3. The index.
+        4. The id alone.
+        5. With no label that is known, the latest open item.
+        """
         if not self.in_order:
             return None
         by_label = self._by_label
@@ -133,7 +145,7 @@ class ItemsOfType(Generic[_I]):
             return by_call_id
         by_id = by_label.get(key.id) or by_call_id
         if by_id and by_id.is_done and by_id.has_other_call_id(key):
-            by_id = None  # Two calls share one item id.
+            by_id = None  # The item id is used again, but another call id means another call.
         if by_id and (self._has_stable_ids or by_id.agrees_on_index(key)):
             return by_id
         by_index = by_label.get(key.output_index)
@@ -145,7 +157,11 @@ class ItemsOfType(Generic[_I]):
         return latest if latest and latest.agrees_on_index(key) else None
 
     def _adopt_index(self, key: ItemKey) -> _I | None:
-        """A server that adds its items would have added a new one, so its delta only miscounts."""
+        """Give a delta with an unknown index to the open item, if that item was added.
+
+        A server that sends `output_item.added` would have sent it for a new item too. So it has
+        only miscounted, as llm-rosetta has, and the index becomes one more label of the open item.
+        """
         latest = self._latest_open(key)
         if latest is None or not latest.was_added:
             return None
@@ -168,13 +184,15 @@ class ItemsOfType(Generic[_I]):
         return item.has_other_id(key) or item.has_other_call_id(key)
 
     def _is_added_again(self, item: Item, key: ItemKey) -> bool:
+        """Whether an `output_item.added` with `key` is about this known item, and not a new one."""
         if self._type == "handover":  # Nodexa gives it no id, and the same one can happen twice.
             return False
         if item.is_same_call(key):
             return True
         if item.has_other_call_id(key) or not (self._has_stable_ids or item.agrees_on_index(key)):
             return False
-        if item.has_id(key):  # A gateway may give all its messages one id.
+        if item.has_id(key):
+            # After a message is done, its id may be used for the next. A call must not run twice.
             return not item.is_done or self._type.endswith("_call")
         return not (item.was_added or item.is_done or item.has_other_id(key))
 
@@ -203,7 +221,7 @@ class Items:
     def __init__(self, builder: TurnBuilder, *, has_stable_ids: bool) -> None:
         self._builder, self._has_stable_ids = builder, has_stable_ids
         self.output: dict[Item, None] = {}
-        """The items of all types, in order of arrival."""
+        """The items of all types, in order of arrival. It is a dict only for quick removal."""
         self.messages = ItemsOfType(builder, "message", Message, self.output, has_stable_ids)
         self.reasoning = ItemsOfType(
             builder, "reasoning", ReasoningItem, self.output, has_stable_ids

@@ -18,6 +18,8 @@ class Content(NamedTuple):
 
 
 class Message(Item):
+    """One part for each piece of content. A part starts with its first text, not with the item."""
+
     def __init__(self, builder: TurnBuilder, item_type: str, key: ItemKey) -> None:
         super().__init__(builder, item_type, key)
         self._by_index: dict[tuple[ContentKind, int], Draft] = {}
@@ -79,7 +81,8 @@ class Message(Item):
             if position < len(drafts):
                 draft = drafts[position]
             elif text:
-                # The deltas may have used this number as a content index. None is negative.
+                # This piece was not streamed. If the deltas used its position as their content
+                # index, file it under a negative index, which no server uses.
                 is_taken = (kind, position) in self._by_index
                 draft = self.draft_at(kind, -position - 1 if is_taken else position)
             else:
@@ -117,7 +120,8 @@ def joined(contents: list[Content]) -> str:
 def _regrouped(contents: list[Content], drafts: list[Draft]) -> list[Content]:
     """The pieces to settle, where the deltas split the text in another way than the item does."""
     if len(contents) < len(drafts):
-        # A server that counts `content_index` up with each delta has the same text in one piece.
+        # Tiles has counted `content_index` up with each delta. If the item has the same text in
+        # fewer pieces, there is nothing to settle.
         return [] if joined(contents) == "".join([draft.text for draft in drafts]) else contents
     # Nodexa's deltas have no `content_index`, so the last part may hold several pieces.
     last = len(drafts) - 1

@@ -28,13 +28,15 @@ class ResponsesReader(Reader):
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
         self.items = Items(builder, has_stable_ids=self.has_stable_ids)
-        self._opening = ""  # As text: it echoes the request, and is five times larger parsed.
+        # The first event is kept as JSON text. It echoes the whole request, tools included, and
+        # would take five times the memory if it were kept parsed.
+        self._opening = ""
         self._answers: dict[str | None, JSONObject] = {}  # The outputs of calls, by their call id.
-        self._final: JSONObject | None = None
+        self._final: JSONObject | None = None  # The response that came with the ending.
 
     @on("response.created")
     def created(self, payload: Fields) -> None:
-        if self.builder.started:
+        if self.builder.started:  # The builder tells a repeat from a retry by the id.
             self.builder.start(id=payload.object("response").identifier("id"))
         else:
             self.read_opening(payload)
@@ -63,7 +65,8 @@ class ResponsesReader(Reader):
         if item.is_done:
             self.builder.deviate("an item was added after it was done")
         elif len(item.drafts) > 1:
-            # Updating many parts for each repeat would be quadratic. Its `done` will do it once.
+            # The item was added again. Updating all its parts for each such repeat would take
+            # quadratic time, so that waits until the item is done.
             item.raw = fields.raw
         else:
             self.read_item(item, fields)
@@ -79,9 +82,9 @@ class ResponsesReader(Reader):
         if item.is_done and item_type == "message":
             if key.id or fields.raw == item.raw:
                 return  # A repeat. If its text differs, the final output will settle it.
-            item = self.items.messages.create(key)
+            item = self.items.messages.create(key)  # Nodexa's messages have no ids to differ by.
         elif item.is_done and len(item.drafts) > 1:
-            return
+            return  # A repeat. As in `item_added`, reading each one would take quadratic time.
         item.is_done = True
         self.read_item(item, fields)
 
@@ -132,7 +135,10 @@ class ResponsesReader(Reader):
         return ItemKey(item.identifier("id"), item.identifier("call_id"), output_index)
 
     def read_item(self, item: Item, fields: Fields) -> None:
-        """Read a whole item: as it was added, as it was done, or from the final output."""
+        """Read a whole item: as it was added, as it was done, or from the final output.
+
+        If a response has both a call and its output, in either order, the server ran that call.
+        """
         call_id = item.key.call_id
         if item.type in _ANSWER_TYPES and call_id:
             self._answers[call_id] = fields.raw
@@ -210,7 +216,11 @@ class ResponsesReader(Reader):
     def append(
         self, payload: Fields, items: ItemsOfType[_I], draft_in: Callable[[_I], Draft]
     ) -> Draft | Repeat | None:
-        """Add a delta to the part that `draft_in` picks in its item, and answer as `Lane` asks."""
+        """Add a delta to the part that `draft_in` picks in the delta's item.
+
+        Returns that part if the frame did nothing else, so that the parser may read the frames
+        like it without calling the handler: see `Lane`.
+        """
         if not (text := payload.delta("delta")):
             return None
         key, relabelings = key_in(payload), items.relabelings
@@ -277,19 +287,23 @@ def _incomplete_reason_in(response: Fields) -> str | None:
 
 
 def _allowed_by_calls(ending: Ending, listed: set[Item]) -> Ending:
-    """A normal ending, unless the final output says that a call in it is not finished."""
+    """Weaken a normal `ending` if one of the calls `listed` in the final output is not finished."""
     for item in listed:
         if isinstance(item, SinglePartItem) and item.tool_call:
             if is_abandoned(item.raw):  # This counts even if the call had ended as whole.
                 return IncompleteReason.UNFINISHED
             if is_in_progress(item.raw):
-                # `REQUIRES_ACTION` would vouch for the call. This way it must be whole by itself.
+                # Under `REQUIRES_ACTION`, the builder would close the call as it is. Under
+                # `COMPLETED`, the call runs only if its arguments are a whole JSON value.
                 ending = TurnStatus.COMPLETED
     return ending
 
 
 def _assemble_as_final(item: Item) -> JSONObject:
-    """Mark a call that was cut. In a finished response, one with no status passes for whole."""
+    """A streamed item, for the `raw` of a response that has ended.
+
+    A call that was cut is marked as `incomplete`. With no status, it would look whole there.
+    """
     call = item.tool_call if isinstance(item, SinglePartItem) else None
     is_cut = call is not None and not call.get("complete")
     return item.assemble() | {"status": "incomplete"} if is_cut else item.assemble()

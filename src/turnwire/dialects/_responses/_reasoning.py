@@ -12,12 +12,14 @@ Section = int | Literal["text"]
 
 
 class ReasoningItem(Item):
+    """One `Reasoning` part for each section. Only the latest of them is open."""
+
     def __init__(self, builder: TurnBuilder, item_type: str, key: ItemKey) -> None:
         super().__init__(builder, item_type, key)
         self._by_section: dict[Section, Draft] = {}
         # How much of the latest part a `.done` event has confirmed. If a server gives all its
         # summaries one index, the next `.done` is only about the text after that.
-        self._confirmed = 0
+        self._confirmed_length = 0
 
     def draft_for(self, section: Section) -> Draft:
         """The part that takes more text of this section."""
@@ -31,18 +33,18 @@ class ReasoningItem(Item):
         draft = self._by_section.get(section)
         if draft is None:
             if self.drafts and self.drafts[-1].text.endswith(text):
-                return  # Its deltas gave no index, or another.
+                return  # The text was streamed, by deltas with another summary index or none.
             draft = self.draft_for(section)
         if draft.is_open:
-            streamed = draft.text[self._confirmed :]
+            streamed = draft.text[self._confirmed_length :]
             agreeing, missing = match_text([streamed], text)
             is_repeat = not streamed and draft.text.endswith(text)
             if agreeing and not is_repeat:
                 self.builder.append(draft, missing)
-            self._confirmed = len(draft.text)
+            self._confirmed_length = len(draft.text)
 
     def read(self, fields: Fields, *, with_text: bool = True) -> None:
-        """Without `with_text`, take only the signature and the status."""
+        """See `Item.read`. With `with_text` off, take only the signature and the status."""
         builder = self.builder
         self.raw = fields.raw
         if not self.drafts:
@@ -93,7 +95,7 @@ class ReasoningItem(Item):
         signature = Fields(self.raw).string("encrypted_content")
         draft = self.builder.open(Reasoning("", signature, raw=self.raw))
         self.drafts.append(draft)
-        self._confirmed = 0
+        self._confirmed_length = 0
         return draft
 
 

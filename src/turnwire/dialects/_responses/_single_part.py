@@ -20,6 +20,8 @@ _OUTPUT_FIELDS = ("output", "outputs", "results", "result", "tools")
 
 
 class SinglePartItem(Item):
+    """A `ToolCall`, a `ServerToolCall`, Nodexa's `Handover`, or else an `OpaquePart`."""
+
     has_final_arguments = False
     """Whether an event has said that the arguments are whole, though the item may not be done."""
 
@@ -38,7 +40,9 @@ class SinglePartItem(Item):
             self.drafts.append(self.builder.open(kind(**values)))
         elif self.drafts[0].kind is kind:
             self.builder.update(self.drafts[0], quietly=self.is_done, **values)
-        else:  # The item did not say at first that the server runs it, and a part keeps its class.
+        else:
+            # The item says only now that the server runs it. A part cannot change its class, so
+            # only its `raw` shows that.
             self.builder.update(self.drafts[0], raw=values["raw"])
         return self.drafts[0]
 
@@ -51,9 +55,9 @@ class SinglePartItem(Item):
         if not self.is_done:
             return
         if draft.kind is not ToolCall:
-            # This status tells how the tool fared, in its own words. A failed call is still whole.
+            # A server call's status says how the tool fared. One that `failed` is still whole.
             builder.close(draft, complete=self.raw.get("status") != "incomplete")
-        elif not is_in_progress(self.raw):  # Such a call stays open, for the ending to judge.
+        elif not is_in_progress(self.raw):  # Otherwise it stays open until the turn ends.
             builder.close(draft, complete=not is_abandoned(self.raw))
 
     def read_progress(self, payload: Fields) -> None:
@@ -75,7 +79,11 @@ class SinglePartItem(Item):
             self.builder.heartbeat()
 
     def read_answer(self, answer: JSONObject) -> None:
-        """Make a `ToolCall` the server's call, since the same response has the item `answer`."""
+        """Take the call's output, `answer`, which came in the same response as the call.
+
+        So the server has run the call, and the client must not. A `ToolCall` that was shown is
+        retracted, and a `ServerToolCall` takes its place.
+        """
         builder, call = self.builder, self.tool_call
         if self.drafts and call is None:
             builder.update(self.drafts[0], output=answer.get("output"))
@@ -145,7 +153,8 @@ class SinglePartItem(Item):
             return fields.content(CALL_TYPES[self.type])
         if draft.kind is ServerToolCall:
             key = "code" if self.type == "code_interpreter_call" else "arguments"
-            return fields.as_text(key) if fields.raw.get(key) else None  # `{}` is a placeholder.
+            # An empty object here only holds the place of arguments that are still to come.
+            return fields.as_text(key) if fields.raw.get(key) else None
         return None
 
 

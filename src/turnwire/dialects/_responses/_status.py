@@ -34,7 +34,7 @@ def ending_of(status: str, reason: str | None) -> Ending:
 
 
 def is_finished(item: JSONObject) -> bool:
-    """Whether an item that is done, or is in the final output, is whole by its own word."""
+    """Whether an item's own status says that it is whole, once it is done or in the output."""
     status = item.get("status")
     if status == "in_progress":
         # OpenAI marks a whole call so while the program that made it waits for the result.

@@ -24,7 +24,7 @@ class Anthropic(Dialect):
 
     origin = "anthropic"
     lane = Lane(text=["text", "thinking", "partial_json"], padded=True)
-    trailers = frozenset([DONE])  # Some gateways add it.
+    trailers = frozenset([DONE])  # vLLM has added it after `message_stop`.
 
     def reader(self, builder: TurnBuilder) -> Reader:
         return AnthropicReader(builder)

@@ -24,7 +24,8 @@ _TEXT_DELTAS: dict[str, tuple[str, tuple[type, ...]]] = {
     "input_json_delta": ("partial_json", CALLS),
 }
 _COMPACTION_FIELDS = ("content", "encrypted_content", "signature", "tool_changes")
-_NOT_MESSAGE_FIELDS = ("type", "delta", "usage", "content")  # In a `message_delta`.
+# Each field of a `message_delta` but these replaces the message's field of the same name.
+_NOT_MESSAGE_FIELDS = ("type", "delta", "usage", "content")
 
 
 class AnthropicReader(Reader):
@@ -35,9 +36,10 @@ class AnthropicReader(Reader):
         self._blocks = Blocks(builder)
         self._opening: JSONObject = {}  # The message as `message_start` had it.
         self._changes = KeptFields(builder)  # What later events said of its fields.
-        self._incomplete_content: object = None  # Kept apart, since an empty list must erase it.
+        # This field cannot be in `_changes`, where an empty list would not erase it.
+        self._incomplete_content: object = None
         self._by_index: dict[int | None, Draft] = {}
-        self._unstopped: set[Draft] = set()
+        self._unstopped: set[Draft] = set()  # The blocks that await their `content_block_stop`.
         self._started_over = False  # A second `message_start` came, with the same id.
         self._has_stop_reason = False  # A `message_delta` gave one, and no block started since.
 
@@ -71,6 +73,7 @@ class AnthropicReader(Reader):
         if text and draft.kind not in kinds:
             if draft.kind in CALLS:
                 raise MalformedStream(f"a {delta_type} arrived for a {draft.kind.__name__}")
+            # LiteLLM has sent thinking inside a text block. It gets a part of its own.
             draft = self._start_block_for(index, delta_type)
         self.builder.append(draft, text)
         return draft
@@ -83,7 +86,7 @@ class AnthropicReader(Reader):
             self.builder.deviate("a content block stopped that had not started")
             return
         self._unstopped.discard(draft)
-        if payload.flag("incomplete"):
+        if payload.flag("incomplete"):  # The server takes the block back, and may reuse its index.
             del self._by_index[index]
             self._incomplete_content = incomplete_content(draft.part)
             self._blocks.retract([draft], "incomplete")
@@ -120,14 +123,17 @@ class AnthropicReader(Reader):
         super().on_error(payload)
 
     def on_eof(self) -> None:
-        """A gateway may leave out `message_stop`, which adds nothing to a whole answer."""
-        if self._has_stop_reason and not self._unstopped:
+        """Accept a whole answer that lacks only its `message_stop`.
+
+        The proxy better-ccflare has seen Anthropic's own API leave it out.
+        """
+        if self._lacks_only_message_stop():
             self.builder.deviate("the stream has no message_stop")
             self._end()
 
     def on_drop(self) -> None:
-        """The answer is all there, so the drop is no reason to ask for it again."""
-        if self._has_stop_reason and not self._unstopped:
+        """If the answer is all there, a dropped connection is no reason to ask for it again."""
+        if self._lacks_only_message_stop():
             self._end()
 
     def on_document(self, document: Fields) -> None:
@@ -144,7 +150,8 @@ class AnthropicReader(Reader):
         message = {**self._opening, **self._changes.whole(), "content": [p.raw for p in parts]}
         if self._incomplete_content is not None:
             message["incomplete_content"] = self._incomplete_content
-        # Such a call's `input` is empty. Read again under a normal stop, it would be run like that.
+        # A call whose arguments are not JSON has an empty `input`. With only that in `raw`,
+        # whoever reads it again would see a normal stop, and run the call with no arguments.
         unparsed = unparsed_inputs(parts)
         if unparsed and isinstance(ending_of(turn.finish_reason), TurnStatus):
             message["unparsed_inputs"] = unparsed
@@ -152,9 +159,12 @@ class AnthropicReader(Reader):
             message["usage"] = usage.raw
         return message
 
+    def _lacks_only_message_stop(self) -> bool:
+        return self._has_stop_reason and not self._unstopped
+
     def _read_opening(self, message: Fields) -> None:
         builder, message_id = self.builder, message.identifier("id")
-        if builder.started:
+        if builder.started:  # LiteLLM and Bifrost have sent `message_start` twice.
             builder.start(id=message_id)
             self._started_over = bool(self._by_index)  # Blocks that come again replace the first.
             return
@@ -195,7 +205,8 @@ class AnthropicReader(Reader):
         self._has_stop_reason = False
         if self._incomplete_content:  # The answer went on after all.
             self._incomplete_content = []
-        if index in self._by_index:  # No stop can reach the earlier block any more.
+        if index in self._by_index:
+            # Ollama has used an index again without stopping its block. No stop can reach it now.
             self._unstopped.discard(self._by_index[index])
         draft = self._by_index[index] = self._open(block)
         self._unstopped.add(draft)
@@ -251,4 +262,5 @@ def _is_repeat(earlier: Draft, block: Fields) -> bool:
 
 
 def _infer_type(delta: Fields) -> str:
+    """The type of a delta that names none, from the key that holds its text."""
     return next((name for name, (key, _) in _TEXT_DELTAS.items() if key in delta.raw), "")

@@ -38,7 +38,7 @@ _ADVICE_BY_CODE = {
 
 
 class NiuCoreReader(Reader):
-    _final: JSONObject | None = None
+    _final: JSONObject | None = None  # The body of `message.completed` or `message.cancelled`.
 
     @on("message.start")
     def start(self, payload: Fields) -> None:
@@ -56,7 +56,7 @@ class NiuCoreReader(Reader):
             return self.builder.write(Text, text)
         self.builder.retract(self.builder.drafts(Text), "replaced")
         self.builder.write(Text, text)
-        return None
+        return None  # This frame did more than append text, so the lane must not copy it.
 
     @on("message.step", informational=True)
     def step(self, payload: Fields) -> None:
@@ -250,7 +250,10 @@ def _details(details: Fields) -> ErrorDetails:
 
 
 def _advice(error: ServerError, own_retryable: bool | None) -> Advice:
-    """`own_retryable` is the error's own flag, which outranks what its details say."""
+    """What the reference says to do next.
+
+    `own_retryable` is the error's own flag, which outranks what its details say.
+    """
     if error.code in _ADVICE_BY_CODE:
         return _ADVICE_BY_CODE[error.code]
     if error.details and error.details.retry_action == "check_status" and not own_retryable:

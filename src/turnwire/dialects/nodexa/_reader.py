@@ -18,9 +18,9 @@ class NodexaReader(ResponsesReader):
 
     def __init__(self, builder: TurnBuilder) -> None:
         super().__init__(builder)
-        self._oauth_asked: set[object] = set()
-        self._interim: set[Item] = set()
-        self._reasoning: Draft | None = None  # The part of the last reasoning delta, until text.
+        self._oauth_asked: set[object] = set()  # The plugin, provider and scopes of each request.
+        self._interim: set[Item] = set()  # The items that `regenerating` would discard.
+        self._open_reasoning: Draft | None = None  # The part that the next text delta ends.
 
     @on("response.status")
     def status(self, payload: Fields) -> None:
@@ -40,7 +40,7 @@ class NodexaReader(ResponsesReader):
         )
         requested = event.tools if event.code == "tool_calling" else ()
         if requested:
-            builder.count_kept()
+            builder.count_kept()  # The names pile up in `turn.tools_requested`.
         builder.status(event, tools_requested=requested)
         if event.code == "regenerating":
             self._discard_for_regenerating()
@@ -48,16 +48,17 @@ class NodexaReader(ResponsesReader):
             builder.describe(finish_reason=event.code)
 
     def text_delta(self, payload: Fields) -> Draft | Repeat | None:
-        if self._reasoning and payload.delta("delta"):  # Nothing else marks the reasoning's end.
-            self.builder.close(self._reasoning)
-            self._reasoning = None
+        """The first text also ends the reasoning, for which Nodexa has no event."""
+        if self._open_reasoning and payload.delta("delta"):
+            self.builder.close(self._open_reasoning)
+            self._open_reasoning = None
         return self.append_content(payload, Text)
 
     def reasoning_delta(self, payload: Fields) -> Draft | Repeat | None:
-        before = self._reasoning
+        before = self._open_reasoning
         repeatable = self.append(payload, self.items.reasoning, self._note_reasoning)
-        # The lane would not note a change of part, so it may repeat only a frame that made none.
-        return repeatable if self._reasoning is before else None
+        # A frame that changed `_open_reasoning` did more than append, so the lane must not copy it.
+        return repeatable if self._open_reasoning is before else None
 
     @on("response.function_call_arguments.done")
     def arguments_done(self, payload: Fields) -> None:
@@ -102,7 +103,8 @@ class NodexaReader(ResponsesReader):
         if item_type == "web_search_call":
             return ItemKey(key.call_id or key.id, None, output_index)
         if item_type == "handover":
-            # It has no ids. Its specialists serve as one, and with its reason as a stricter one.
+            # A handover has no ids, so it is known by what it says. Its two specialists serve as
+            # its id. Together with its reason they serve as its call id, which is tried first.
             specialists = item.string("from_specialist"), item.string("to_specialist")
             reason = item.string("reason")
             if any(specialists):
@@ -128,15 +130,16 @@ class NodexaReader(ResponsesReader):
         listed = super().read_output(response, is_whole=is_whole)
         raw = response.raw
         if self.builder.drafts(ToolCall) and raw.get("status") == "completed" and raw.get("output"):
-            # A call for the client would be in the output, with `requires_action`.
+            # A call for the client would be in the output, and the status `requires_action`. So a
+            # streamed call that is missing from it was the server's own, and must not run again.
             unlisted = [item for item in self.items.output if item not in listed]
             calls = [draft for item in unlisted for draft in item.drafts if draft.kind is ToolCall]
             self.builder.retract(calls, "corrected")
         return listed
 
     def _note_reasoning(self, item: ReasoningItem) -> Draft:
-        self._reasoning = item.draft_for(0)
-        return self._reasoning
+        self._open_reasoning = item.draft_for(0)
+        return self._open_reasoning
 
     def _discard_for_regenerating(self) -> None:
         """The model's output is void. Server calls, handovers and actions really happened."""

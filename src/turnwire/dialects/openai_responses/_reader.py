@@ -27,6 +27,7 @@ _CLIENT_CALLS = (
     "shell_call",
     "video_read_call",
 )
+# If any other event comes first, the stream was resumed midway, and that event starts the turn.
 _NO_SIGN_OF_RESUMING = ("response.created", "response.error", "error", "keepalive")
 # The events that stream arguments, without their `.delta` or `.done`. For each: the type of its
 # item, and the key under which `.done` has the whole arguments.
@@ -145,7 +146,7 @@ class OpenAIResponsesReader(ResponsesReader):
 
     @on("response.done")
     def done(self, payload: Fields) -> None:
-        """This name says nothing of the outcome, so the response's status does."""
+        """The Realtime API's name for an ending. The response's status says which kind it is."""
         self.completed(payload)
 
     @on("response.incomplete")
@@ -173,7 +174,11 @@ class OpenAIResponsesReader(ResponsesReader):
             self._require_approval(item)
 
     def end_normally(self, ending: Ending) -> None:
-        """Only now can a client's call be told from a hosted one, by its lack of an output."""
+        """Ask for the actions that wait for the client, and end the turn.
+
+        A shell call looks the same whether the server or the client is to run it. Only at the
+        ending is it sure that no output will come for it, and so that it is the client's.
+        """
         items = [item for item in self.items.output if isinstance(item, SinglePartItem)]
         if items and ending is not IncompleteReason.UNFINISHED:
             for item in items:
@@ -220,7 +225,7 @@ class OpenAIResponsesReader(ResponsesReader):
         self._approvals_asked.add(item)
         request = Fields(item.raw)
         arguments = request.as_text("arguments") or "{}"
-        self.builder.count_kept(arguments)
+        self.builder.count_kept(arguments)  # They are about to be parsed, and then kept.
         tool = ToolUse(
             id=item.key.id,
             name=request.string("name"),
