@@ -53,6 +53,8 @@ def test_an_ending_that_says_it_is_still_running_is_incomplete(name, status):
         ({}, "completed", None),
         ({"incomplete_details": {"reason": "novel"}}, "incomplete", "other"),
         ({"error": {"message": "Down"}}, "failed", None),
+        ({"status": "completed", "error": {"message": "Down"}}, "failed", None),
+        ({"status": "completed", "error": {"code": "", "message": ""}}, "completed", None),
         ({"status": "completed", "incomplete_details": {"reason": ""}}, "completed", None),
         (
             {"status": "completed", "incomplete_details": {"reason": "max_output_tokens"}},
@@ -96,6 +98,44 @@ def test_a_calls_own_status_can_keep_it_from_running(dialect, status, item, is_r
 def test_the_final_output_overrules_the_end_of_a_calls_input():
     frames = [CREATED, added(SCRIPT), event("custom_tool_call_input.done", input=SCRIPT["input"])]
     assert run(OpenAIResponses(), *frames, completed(SCRIPT | RUNNING))[1].status == "incomplete"
+
+
+@both_dialects
+@pytest.mark.parametrize(
+    "frames",
+    [
+        [done(SCRIPT), completed(SCRIPT | RUNNING)],
+        [done(SCRIPT | RUNNING), completed(status="requires_action")],
+        [done(call("c", "") | RUNNING), completed(status="requires_action")],
+    ],
+)
+def test_a_call_does_not_run_if_the_last_word_on_it_is_in_progress(dialect, frames):
+    _, turn = run(dialect, CREATED, *frames)
+    assert (turn.status, turn.tool_calls) == ("incomplete", [])
+
+
+@both_dialects
+def test_a_status_beside_the_response_is_not_missed(dialect):
+    _, turn = run(dialect, CREATED, text("Hi"), event("completed", status="expired"))
+    assert (turn.status, turn.finish_reason) == ("incomplete", "expired")
+
+
+@both_dialects
+@pytest.mark.parametrize(
+    ("code", "retryable"),
+    [
+        ("credit_balance_exhausted", False),
+        ("project_spend_limit_exceeded", False),
+        ("organization_spend_limit_exceeded", False),
+        ("server_error", True),
+    ],
+)
+def test_a_spend_cap_is_not_retryable_however_it_comes(dialect, code, retryable):
+    error = {"type": "server_error", "code": code, "message": "No"}
+    for ending in (event("error", error=error), completed(status="failed", error=error)):
+        assert run(dialect, CREATED, ending)[1].error.retryable is retryable
+    body = json.dumps({"error": error}).encode()
+    assert run(dialect, body, http_status=429)[1].error.retryable is retryable
 
 
 def test_a_call_that_was_done_in_progress_runs_once_the_final_output_completes_it():

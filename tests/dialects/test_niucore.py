@@ -242,6 +242,12 @@ def test_an_http_error_gets_advice_only_if_it_is_about_a_turn():
     assert run(NiuCore(), b'{"message": "Who?"}', http_status=401)[1].error.advice is None
 
 
+def test_an_unknown_ending_is_no_success():
+    frames = [frame("message.start", {"message_id": 1}), frame("message.expired", {"content": "a"})]
+    _, turn = run(NiuCore(), *frames)
+    assert (turn.status, turn.error.advice) == ("interrupted", "check_status")
+
+
 def test_done_means_nothing_here():
     events, turn = strictly(DONE, completed("ok"))
     assert (events[1], turn.status) == (tw.Unknown("message", "[DONE]"), "completed")

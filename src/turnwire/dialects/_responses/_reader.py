@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar, TypeVar
 
-from ... import IncompleteReason, Text, TruncatedStream, TurnStatus, Usage
+from ... import IncompleteReason, Text, ToolCall, TruncatedStream, TurnStatus, Usage
 from ...seam import Draft, Fields, JSONObject, Reader, Repeat, TurnBuilder, load_json_or, on
 from ._final_output import FinalOutput
 from ._item import Item, ItemKey
@@ -96,7 +96,8 @@ class ResponsesReader(Reader):
     @on("response.completed")
     def completed(self, payload: Fields) -> None:
         response = payload.object("response", vital=True)
-        self.read_ending(response, response.as_text("status"))
+        # A status beside the response is out of place, but a failure there must not be missed.
+        self.read_ending(response, response.as_text("status") or payload.as_text("status"))
 
     @on("response.error")
     def error(self, payload: Fields) -> None:
@@ -178,9 +179,10 @@ class ResponsesReader(Reader):
         """Read the final response, and end the turn as `status` says."""
         self._describe(response)
         builder, reason = self.builder, _incomplete_reason_in(response)
-        if not status:  # It is optional, so the rest of the response has to tell.
-            has_error = response.raw.get("error")
-            status = "failed" if has_error else "incomplete" if reason else "completed"
+        if status in (None, "", "completed", "requires_action") and _reports_error(response):
+            status = "failed"
+        elif not status:  # It is optional, so the rest of the response has to tell.
+            status = "incomplete" if reason else "completed"
         ending = ending_of(status, reason)
         is_whole = ending in _NORMAL_ENDINGS
         if ending is IncompleteReason.OTHER and status not in ("incomplete", "failed"):
@@ -191,7 +193,7 @@ class ResponsesReader(Reader):
         builder.usage(_usage(response.object("usage")))
         self._final = response.raw or None
         if is_whole:
-            self.end_normally(_allowed_by_calls(ending, listed))
+            self.end_normally(self._allowed_by_calls(ending, listed))
         elif status == "failed":
             self.on_error(Fields({"error": response.raw.get("error")}, "error"))
         else:
@@ -232,6 +234,26 @@ class ResponsesReader(Reader):
         if item.key.id != key.id and items.is_found_under_any_id(item, key):
             return Repeat(draft, ignore=("item_id",))
         return draft
+
+    def _allowed_by_calls(self, ending: Ending, listed: set[Item]) -> Ending:
+        """Weaken a normal `ending` if the server's last word on a call is that it is not finished.
+
+        That word is the item in the final output, if it is `listed` there, or else its `done`.
+        """
+        standing = set(self.builder.drafts(ToolCall))
+        for item in self.items.output if standing else ():
+            call = item.tool_call if isinstance(item, SinglePartItem) else None
+            if call is None or call not in standing or not (item.is_done or item in listed):
+                continue
+            if is_abandoned(item.raw):  # This counts even if the call had ended as whole.
+                return IncompleteReason.UNFINISHED
+            if is_in_progress(item.raw):
+                if call.get("freeform"):  # Free text cannot show by itself that it is whole.
+                    return IncompleteReason.UNFINISHED
+                # Under `REQUIRES_ACTION`, the builder would close the call as it is. Under
+                # `COMPLETED`, the call runs only if its arguments are a whole JSON value.
+                ending = TurnStatus.COMPLETED
+        return ending
 
     def _describe(self, response: Fields) -> None:
         conversation = response.raw.get("conversation")  # An id, or an object that has one.
@@ -286,17 +308,10 @@ def _incomplete_reason_in(response: Fields) -> str | None:
     return details.lenient().string("cause") or details.string("reason")
 
 
-def _allowed_by_calls(ending: Ending, listed: set[Item]) -> Ending:
-    """Weaken a normal `ending` if one of the calls `listed` in the final output is not finished."""
-    for item in listed:
-        if isinstance(item, SinglePartItem) and item.tool_call:
-            if is_abandoned(item.raw):  # This counts even if the call had ended as whole.
-                return IncompleteReason.UNFINISHED
-            if is_in_progress(item.raw):
-                # Under `REQUIRES_ACTION`, the builder would close the call as it is. Under
-                # `COMPLETED`, the call runs only if its arguments are a whole JSON value.
-                ending = TurnStatus.COMPLETED
-    return ending
+def _reports_error(response: Fields) -> bool:
+    """Whether `error` has any content. An object whose fields are all blank reports nothing."""
+    error = response.raw.get("error")
+    return any(error.values()) if type(error) is dict else bool(error)
 
 
 def _assemble_as_final(item: Item) -> JSONObject:
