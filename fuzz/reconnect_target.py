@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, count
 
 import turnwire as tw
 from turnwire import testing
@@ -21,7 +21,7 @@ def reconnect(data: bytes) -> None:
         frames = frames_of(wire)
         for _ in range(choose.below(6)):
             damage(choose, dialect, frames)
-        wire = wire_of([_renumbered(frame, number) for number, frame in enumerate(frames)])
+        wire = wire_of(_as_one_response(frames))
     drops = [(choose.below(len(wire) + 1), choose.one_in(2)) for _ in range(1 + choose.below(4))]
     check_reconnected(
         dialect, wire, drops, read_size=choose.pick([7, 300, 10**6]), may_end_early=is_damaged
@@ -92,10 +92,17 @@ def check_story(events: list[tw.Event], turn: tw.Turn) -> None:
     assert _count(events, tw.TurnEnded | tw.TurnFailed) == 1 and events[-1].status is turn.status
 
 
-def _renumbered(frame: Frame, number: int) -> Frame:
-    event, payload = frame
-    is_numbered = isinstance(payload, dict) and "sequence_number" in payload
-    return event, payload | {"sequence_number": number} if is_numbered else payload
+def _as_one_response(frames: list[Frame]) -> list[Frame]:
+    """A gap in the numbers or another id would show that a resumed body is not the same stream."""
+    numbers, same = count(), []
+    for event, payload in frames:
+        if isinstance(payload, dict) and "sequence_number" in payload:
+            payload = payload | {"sequence_number": next(numbers)}
+        for key in ("id", "responseId"):
+            if isinstance(payload, dict) and key in payload:
+                payload = payload | {key: "same"}
+        same.append((event, payload))
+    return same
 
 
 def _record(turn: tw.Turn) -> str:

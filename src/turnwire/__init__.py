@@ -147,7 +147,7 @@ for _class in [value for value in globals().values() if isinstance(value, type)]
         _class.__module__ = __name__
 
 if TYPE_CHECKING:
-    from ._model._loading import from_dict
+    from ._turn._loading import from_dict
     from ._util._preview import ArgumentsPreview
     from ._writer._serialize import serialize
     from ._writer._writer import Writer
@@ -155,7 +155,7 @@ else:
     _OPT_IN = {
         "ArgumentsPreview": "._util._preview",
         "Writer": "._writer._writer",
-        "from_dict": "._model._loading",
+        "from_dict": "._turn._loading",
         "serialize": "._writer._serialize",
     }
 

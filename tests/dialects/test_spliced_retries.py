@@ -16,7 +16,9 @@ def test_the_turn_is_the_second_attempts(dialect):
     first = testing.stream(dialect, "Paying", tool_calls=calls, usage=tw.Usage(1, 1), cut=True)
     second = testing.stream(dialect, "Paid", tool_calls=calls, usage=tw.Usage(2, 2), seed=1)
     events, turn = run(dialect, first, second, strict=True)
-    assert turn.to_dict(raw=True) == tw.parse(second, dialect).to_dict(raw=True)
+    alone = tw.parse(second, dialect).to_dict(raw=True)
+    assert turn.to_dict(raw=True) | {"extra_usage": None} == alone
+    assert turn.extra_usage == testing.read(dialect, first)[1].usage
     shown = 0 if isinstance(dialect, dialects.Gemini) else len(calls)  # Its calls come at the end.
     assert only(events, tw.Retracted) == [tw.Retracted((0, 1)[: 1 + shown], "", "replaced")]
 

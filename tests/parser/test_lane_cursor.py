@@ -56,13 +56,13 @@ def test_the_last_sequence_number_stays(frames):
     assert parser.cursor == Cursor(None, 9)
 
 
-def test_a_number_from_the_lane_does_not_outlast_a_retry_or_a_null():
+def test_a_number_from_the_lane_does_not_outlast_a_retry():
     def created(turn_id):
         return frame(None, {"type": "response.created", "response": {"id": turn_id}})
 
     run = [created("first"), *[numbered(sequence_number=n) for n in (1, 2, 3)]]
-    for last in (created("retry"), numbered(sequence_number=None)):
-        assert agreed(OpenAIResponses(), *run, last).cursor == Cursor()
+    assert agreed(OpenAIResponses(), *run, created("retry")).cursor == Cursor()
+    assert agreed(OpenAIResponses(), *run, numbered(sequence_number=None)).cursor == Cursor(None, 3)
 
 
 @pytest.mark.parametrize(("line", "event_id"), [(b"", "2"), (b"id: 3\n", "3")])

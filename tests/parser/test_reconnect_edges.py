@@ -14,7 +14,7 @@ from turnwire.dialects import NiuCore, Nodexa, OpenAIResponses
 def test_another_attempt_may_yet_come_to_the_waiting_action():
     attempts = Attempts(NiuCore())
     attempts.read(start(), say("a"), ask())
-    events = attempts.read(start(2), say("z"), ask())
+    events = attempts.read(start(), say("z"), ask())
     assert names(events) == ["Retracted", "PartStarted", "TextDelta"]
     assert [action.id for action in attempts.turn.pending_actions] == ["a"]
 

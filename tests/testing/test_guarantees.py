@@ -58,10 +58,6 @@ def tampering(tamper):
             super().end(payload)
             tamper(self.builder.events)
 
-        def on_error(self, payload):
-            super().on_error(payload)
-            tamper(self.builder.events)
-
     return Tampering
 
 
@@ -136,8 +132,13 @@ def test_an_ended_call_that_becomes_another(other):
         (lambda events: setattr(events[-1].error, "message", "\x1b[2J"), "not printable"),
     ],
 )
-def test_a_failure_that_is_told_wrongly(tamper, complaint):
-    caught(complaint, tampering(tamper), START + SAY + frame("error", {"message": "No"}))
+def test_a_failure_that_is_told_wrongly(monkeypatch, tamper, complaint):
+    def feed(parser, data, real_feed=tw.Parser.feed):
+        tamper(events := real_feed(parser, data))
+        return events
+
+    monkeypatch.setattr(tw.Parser, "feed", feed)
+    caught(complaint, wire=START + SAY + frame("error", {"message": "No"}))
 
 
 @pytest.mark.parametrize(

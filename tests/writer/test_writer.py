@@ -319,8 +319,7 @@ def test_to_events_tells_what_stands():
     ]
     back, writer = read_back(OpenAIChat(), *turn.to_events(), turn=turn)
     assert (back.status, back.text, writer.omitted) == ("completed", "b", ["actions"])
-    with pytest.raises(ValueError, match="has ended"):
-        tw.Parser(NiuCore()).turn.to_events()
+    assert tw.Parser(NiuCore()).turn.to_events() == []
 
 
 def test_reading_loads_no_writer():

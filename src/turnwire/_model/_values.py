@@ -33,6 +33,7 @@ class TurnStatus(StrEnum):
     INTERRUPTED = "interrupted"
 
 
+UNFINISHED = (TurnStatus.PENDING, TurnStatus.STREAMING, TurnStatus.WAITING)
 NORMAL_ENDINGS = (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
 SERVER_ENDINGS = (*NORMAL_ENDINGS, TurnStatus.INCOMPLETE, TurnStatus.CANCELLED)
 """The statuses that a `TurnEnded` can have."""

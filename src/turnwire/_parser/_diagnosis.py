@@ -4,10 +4,13 @@ import re
 
 from .._model._errors import MalformedStream, ServerError, TruncatedStream, TurnError
 from .._model._events import Unknown
+from .._model._values import JSONObject
 from .._util import _json
 from .._util._text import excerpt
 from ..seam import Fields, Reader
 from ..seam._server_error import CREDENTIAL_STATUSES
+from ..sse import split_http_head
+from ._document import is_json_lines
 
 MAX_BODY_SIZE = 64 * 1024
 """How much of such a body is kept. Error documents are far smaller."""
@@ -22,16 +25,25 @@ _SIGNATURES = {
     b"\xfe\xff": "UTF-16 text, but an event stream is UTF-8",
 }
 _FIELDS = ("data:", "event:", "id:", "retry:", ":")
-_HEADERS = rb"HTTP/[^\n]*\n(?:(?!data:|event:|:)[^\r\n]++\r?\n)*+\r?\n"  # As `curl -i` saves them.
-
-before_document = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(?:%b\s*+)*+(?=[{\[])" % _HEADERS).match
-"""Matches the start of a body that is a JSON document, and no event stream."""
+_begins_json = re.compile(rb"(?:\xef\xbb\xbf)?\s*+[{\[]").match
 _holds_payload = re.compile(r"^[^\w\n]*data *:|data: *[{\[]|^[ \t]*[{\[]", re.MULTILINE).search
+
+
+def is_document(start: bytearray) -> bool:
+    """Whether a body that starts with these bytes is JSON, and no event stream."""
+    if start.startswith((b"data:", b"event:")):
+        return False
+    return bool(_begins_json(split_http_head(bytes(start))[1]))
+
+
+def text_of(body: bytes) -> str:
+    """The body without any BOM, saved headers or spaces around it."""
+    return split_http_head(body)[1].decode("utf-8-sig", "replace").strip()
 
 
 def http_error(body: bytes, status: int, reader: Reader) -> ServerError:
     """The error of a response whose status is not 2xx."""
-    text = _text_of(body)
+    text = text_of(body)
     data_line = re.search(r"^data:(.*)", text, re.MULTILINE)
     error = json_error(data_line[1] if data_line else text, reader) or ServerError(
         f"HTTP {status}: {excerpt(text, 200) or 'the body is empty'}", raw=text, is_private=True
@@ -72,12 +84,12 @@ def diagnose(body: bytes, reader: Reader, *, may_be_cut: bool) -> TurnError:
     for signature, what in _SIGNATURES.items():
         if body.startswith(signature):
             return MalformedStream(f"the body is {what}")
-    text = _text_of(body)
+    text = text_of(body)
     if error := json_error(text, reader):
         return error
     if may_be_cut and not text.startswith(("<", "{", "[")):
         return TruncatedStream("the stream stopped before the turn started")
-    if unknown := reader.builder._first_unknown:
+    if unknown := reader.builder.first_unknown:
         return wrong_dialect(unknown)
     if not text:
         return TruncatedStream("the body is empty")
@@ -105,13 +117,6 @@ def wrong_dialect(first_unknown_event: Unknown) -> MalformedStream:
     return MalformedStream(f"the stream has no event of this dialect; it begins with {seen}")
 
 
-def _text_of(body: bytes) -> str:
-    text = body.decode("utf-8-sig", "replace").lstrip()
-    while text.startswith("HTTP/"):  # Headers, as `curl -i` saves them.
-        text = "".join(re.split(r"\r?\n\r?\n", text, maxsplit=1)[1:]).lstrip()
-    return text.rstrip()
-
-
 def json_error(text: str, reader: Reader) -> ServerError | None:
     """The error in the JSON value that `text` begins with. A closing marker may follow it."""
     try:
@@ -122,10 +127,15 @@ def json_error(text: str, reader: Reader) -> ServerError | None:
         document = document[0]
     if not isinstance(document, dict):
         return None
-    name = reader.name_of("message", document)
-    has_words = any(map(document.get, ("message", "detail", "code"))) and (
-        "type" not in document or not reader.handles(name)
-    )
-    if name == "error" or document.get("error") or document.get("errors") or has_words:
+    is_named = reader.is_error("message", document) or any(map(document.get, ("error", "errors")))
+    if is_named or (_has_words_of_an_error(document, reader) and not is_json_lines(text)):
         return reader.server_error(Fields(document, "error"))
     return None
+
+
+def _has_words_of_an_error(document: JSONObject, reader: Reader) -> bool:
+    """Proxies and web frameworks give just a `message`, a `detail` or a `code`."""
+    if isinstance(document.get("message"), dict):  # That is an answer, in some other API's form.
+        return False
+    is_event = "type" in document and reader.handles(reader.name_of("message", document))
+    return not is_event and any(map(document.get, ("message", "detail", "code")))

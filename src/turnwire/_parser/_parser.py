@@ -1,23 +1,25 @@
-"""`Parser` joins a connection to a turn."""
+"""`Parser`, which joins the connection that is being read to the attempts of one turn."""
 
+from collections.abc import Callable
 from typing import Protocol, TypedDict, Unpack
 
 from .._model._errors import Aborted, LimitExceeded, TurnError
 from .._model._events import Event
 from .._model._values import Cursor, Limits
 from .._turn._turn import Turn
-from .._util._json import dump, scan_string
+from .._util._json import dump
 from ..seam import DONE, Dialect
 from ..sse import Comment
 from ..sse._framer import as_bytes
+from ._attempts import Attempts
 from ._connection import SLICE_SIZE, Connection
-from ._receiver import Receiver
 
 _DEFAULT_LIMITS = Limits()
-_new = object.__new__
 
 
 class MessageLike(Protocol):
+    """A message of any SSE decoder."""
+
     @property
     def event(self) -> str: ...
     @property
@@ -31,17 +33,41 @@ class ParserOptions(TypedDict, total=False):
     strict: bool
     http_status: int
     lane: bool
+    retry: Callable[[TurnError], bool] | None
+    turn: Turn | None
 
 
 class Parser:
     """Reads one turn. Call `feed` as bytes arrive, then `feed_eof`, and look at `turn`.
 
-    No input makes it raise: a broken stream ends in `TurnFailed`. With `strict`, so does any
-    departure from the protocol. With an `http_status` outside 2xx, the body is read as an error.
-    `lane=False` turns off the repeat lane, which changes nothing but the speed.
+        parser = Parser(dialect, http_status=response.status_code)
+        for chunk in response.iter_bytes():
+            for event in parser.feed(chunk):
+                if isinstance(event, TextDelta):
+                    print(event.text, end="")
+        parser.feed_eof()
+        parser.turn.raise_for_status()
+
+    No input makes it raise: a broken stream ends with the event `TurnFailed`. A turn can take
+    several responses: see `reconnect`.
+
+    Args:
+        dialect: The API whose stream this is, as an instance of a class in `turnwire.dialects`.
+        limits: What the stream may cost. Past a limit, the turn fails with `LimitExceeded`.
+        strict: Fails the turn at any departure from the protocol, even one that loses nothing.
+        http_status: The response's status. Outside 2xx, the body is read as an error.
+        lane: `False` turns off the shortcut for repeated frames. That changes only the speed.
+        retry: Is asked about each failure that would end the turn. If it returns true, the rest of
+            that body is ignored, the error is held in `failure`, and the turn stays open.
+        turn: A live or stored turn to go on from, which is unfinished, interrupted or failed. It
+            is copied. The first body starts over, and gives only what that turn lacks.
+
+    Raises:
+        TypeError: If `dialect` is no dialect, or one that only writes.
+        ValueError: If `turn` was ended by its server.
     """
 
-    __slots__ = ("_connection", "_lane", "_receiver")
+    __slots__ = ("_attempts", "_connection", "_lane", "_uses_lane")
 
     def __init__(
         self,
@@ -51,90 +77,65 @@ class Parser:
         strict: bool = False,
         http_status: int = 200,
         lane: bool = True,
+        retry: Callable[[TurnError], bool] | None = None,
+        turn: Turn | None = None,
     ) -> None:
-        if not isinstance(dialect, Dialect):
-            raise TypeError(f"expected an instance of a dialect class, not {dialect!r}")
-        self._receiver = Receiver(dialect, limits, strict)
-        self._lane = dialect.lane if lane else None
-        self._connection = Connection(self._receiver, http_status, self._lane)
+        _check_dialect(dialect)
+        if retry is not None and not callable(retry):
+            raise TypeError(f"retry must be a function of an error, not {retry!r}")
+        self._attempts = Attempts(dialect, limits, strict, retry)
+        if turn is not None:
+            if not isinstance(turn, Turn):
+                raise TypeError(f"turn must be a Turn, not {type(turn).__name__}")
+            self._attempts.go_on_from(turn)
+        self._uses_lane = lane
+        self._open(http_status)
 
     @property
     def turn(self) -> Turn:
         """The state after all input so far. It can be ahead of the event in hand."""
-        return self._receiver.turn
+        return self._attempts.turn
 
     @property
     def done(self) -> bool:
         """Whether the ending has been returned. Further input is ignored."""
-        return self._receiver.builder.done
+        return self._attempts.done
+
+    @property
+    def failure(self) -> TurnError | None:
+        """The error that is being held, or `None`. No event has told of it.
+
+        It is one that `retry` accepted, or the cut of a resumed body that skipped events. The rest
+        of the body is ignored. Call `reconnect` to try again, or `feed_eof` to end with this error.
+        """
+        return self._attempts.failure
 
     @property
     def cursor(self) -> Cursor:
-        """The last whole message: what a request needs to resume the stream."""
-        self._connection.note_lane_frame()
-        return self._receiver.cursor()
+        """The last whole message of the response `turn.id`: what a request needs to resume it."""
+        self._connection.note_lane_frames()
+        return self._attempts.cursor()
 
     def feed(self, data: bytes | bytearray | memoryview) -> list[Event]:
-        """Read any piece of the decompressed body, and return the events that it completes."""
+        """Read any piece of the decompressed body, and return the events that it completes.
+
+        Raises `TypeError` if `data` is not bytes, and `RuntimeError` if the body has ended and
+        the turn is waiting for `reconnect`.
+        """
         if type(data) is not bytes:
             data = as_bytes(data)
-        # One flat method, since a call would add a tenth to a frame that takes the lane.
-        connection = self._connection
-        template = connection.template
-        if template is None or (allowance := connection.allowance - len(data)) < 0:
-            return connection.read(data)
-        while True:
-            try:
-                if (rest := data.removeprefix(template.head)) == data:
-                    pass
-                elif template.tail is None:
-                    split = template.split  # Quicker to call from a local.
-                    row = split(rest, 1)
-                    encoded = row.pop(template.text_group)
-                    if row == template.row or (
-                        (twin := template.twin) and row == (template := twin).row
-                    ):
-                        text = encoded.decode()
-                        if "\\" in text:  # In arguments, nearly always before a quote.
-                            source, text = text, text.replace('\\"', '"')
-                            if "\\" in text:
-                                text = scan_string(source + '"', 0)[0]
-                            encoded = text.encode()
-                        break
-                elif (  # String methods see that this fits in half the time that a pattern takes.
-                    (encoded := rest.removesuffix(template.tail)) != rest
-                    and (text := encoded.decode())
-                    and text.isprintable()
-                    and '"' not in text
-                    and "\\" not in text
-                ):
-                    break
-                else:  # The text has an escape, or the frame has padding.
-                    encoded, _, tail = rest.partition(b'"')
-                    text = encoded.decode()
-                    if "\\" in text or not text.isprintable():
-                        source = rest.decode()
-                        text, end = scan_string(source, 0)
-                        encoded, tail = text.encode(), source[end:].encode()
-                    if tail in template.tails and text:
-                        break
-            except (ValueError, IndexError):  # Bad UTF-8 or escapes, or no match to pop from.
-                pass
-            if (template := template.older) is None:
-                return connection.read(data)
-        template.buffer += encoded
-        connection.allowance = allowance
-        connection.lane_count += 1
-        connection.lane_frame = data
-        delta = _new(*template.new_arguments)  # Quicker than calling the dataclass.
-        delta.index = template.index
-        delta.text = text
-        if template.withhold is None:
-            return [delta]
-        return connection.pass_to_replay(delta, template.withhold)
+        events = self._lane.read(data)
+        if events is None:
+            self._connection.read(data)
+            return self._attempts.take_events()
+        return self._attempts.pass_on(events) if self._attempts.has_several else events
 
     def feed_message(self, message: MessageLike | Comment) -> list[Event]:
-        """Read a message that the host has framed: anything with `event` and `data` strings."""
+        """Like `feed`, for a message that another SSE decoder has framed.
+
+        That is anything with the strings `event` and `data`, and perhaps `id`. Raises `TypeError`
+        if they are not strings.
+        """
         if isinstance(message, Comment):
             event, data = "", message.text
         else:
@@ -145,8 +146,9 @@ class Parser:
         return self._read_message(event, data, event_id if isinstance(event_id, str) else "")
 
     def feed_payload(self, payload: object, event: str = "message") -> list[Event]:
-        """Read a message that is already parsed, as from a WebSocket. It is never changed or kept.
+        """Like `feed`, for a message that is already parsed, as from a WebSocket.
 
+        `payload` is never changed or kept. `event` is its SSE name, if the dialect needs one.
         Raises `TypeError` or `ValueError` if it is not JSON data.
         """
         if not isinstance(event, str):
@@ -159,49 +161,71 @@ class Parser:
         return self._read_message(event or "message", data, "")
 
     def feed_eof(self, *, keep_open: bool = False) -> list[Event]:
-        """Say that the body has ended, and return the last events. Repeatable.
+        """Say that the body has ended, and return the last events. You can call it again.
 
-        With `keep_open`, a stream that was only cut leaves the turn open: call `reconnect` next,
-        or this again without `keep_open` to give up.
+        Without `keep_open` the turn ends, with the `failure` if one is held. With it, the turn
+        stays open if the body was only cut, or if `retry` accepts its error. Then call `reconnect`,
+        or call this again without `keep_open` to give up.
         """
-        return self._connection.read_eof(keep_open=keep_open)
+        self._connection.read_eof(keep_open=keep_open)
+        return self._attempts.take_events() if keep_open else self._attempts.give_up()
 
-    def reconnect(self, *, resume: bool = False, http_status: int = 200) -> None:
-        """Say that the next bytes are a new body for the same turn. Drops an unfinished frame.
+    def reconnect(
+        self, *, resume: bool = False, http_status: int = 200, dialect: Dialect | None = None
+    ) -> None:
+        """Say that the next bytes are a new body for the same turn, and then `feed` them.
 
-        By default that body tells the turn from its start, and what it repeats gives no event.
-        With `resume` it goes on from `cursor`. Raises `RuntimeError` after the ending.
+        By default the new body tells the turn from its start. What it repeats gives no event, and
+        what it contradicts is retracted. An unfinished frame of the old body is dropped.
+
+        Args:
+            resume: The body goes on from `cursor` instead.
+            http_status: The new response's status.
+            dialect: This body, and those after it, are in that dialect.
+
+        Raises:
+            RuntimeError: If the turn has ended.
         """
-        receiver = self._receiver
         if self.done:
             raise RuntimeError("the turn has ended, so there is nothing to reconnect")
+        if dialect is not None:
+            _check_dialect(dialect)
         self._connection.close()
-        receiver.reconnect(resume=resume)
-        event_id = receiver.keeper.event_id
-        self._connection = Connection(receiver, http_status, self._lane, event_id)
+        self._attempts.reconnect(resume=resume, dialect=dialect)
+        self._open(http_status)
 
     def abort(self, error: BaseException | None = None) -> list[Event]:
         """End the turn as interrupted, unless it has ended, and return the last events.
 
-        An `error` that is not a `TurnError` becomes the `__cause__` of an `Aborted`.
+        `error` says why, for instance `IdleTimeout("no byte for 45 s")`. One that is not a
+        `TurnError` becomes the `__cause__` of an `Aborted`. `retry` is not asked.
         """
         if self.done:
             return []
         if not isinstance(error, TurnError):
             cause, error = error, Aborted("the caller stopped reading")
             error.__cause__ = cause
-        return self._connection.abort(error)
+        error = self._connection.verdict(error)
+        self._connection.close()
+        return self._attempts.give_up(error)
 
     def resolve(self, action_id: str) -> None:
-        """Say that the caller has answered this action, so it is no longer pending. Repeatable."""
+        """Say that you have answered the action with this id, so that it is no longer pending.
+
+        A replay of the same turn does not ask it again. An id that is not pending does nothing.
+        """
         if not isinstance(action_id, str):
             raise TypeError(f"resolve() takes an action's id, not {type(action_id).__name__}")
-        if actions := self.turn._state.actions:
-            actions.mark_answered(action_id)
+        self._attempts.resolve(action_id)
+
+    def _open(self, http_status: int) -> None:
+        settings = self._attempts.reading.dialect.lane if self._uses_lane else None
+        self._connection = Connection(self._attempts, http_status, settings)
+        self._lane = self._connection.lane
 
     def _read_message(self, event: str, data: str, event_id: str) -> list[Event]:
         """Where it can, a message goes by way of its frame, so that the lane can take it."""
-        connection, fields = self._connection, event + data + event_id
+        fields = event + data + event_id
         if event and "\n" not in fields and "\r" not in fields and "\0" not in fields:
             frame = f"data: {data}\n\n"
             if event != "message":
@@ -209,15 +233,28 @@ class Parser:
             if event_id:
                 frame = f"id: {event_id}\n{frame}"
             encoded = frame.encode("utf-8", "backslashreplace")
-            if len(encoded) <= connection.allowance:
+            if len(encoded) <= self._connection.frame_room:
                 return self.feed(encoded)
-        return connection.read_message(event, data, event_id)
+        self._connection.read_message(event, data, event_id or None)
+        return self._attempts.take_events()
+
+
+def _check_dialect(dialect: object) -> None:
+    if not isinstance(dialect, Dialect):
+        raise TypeError(f"expected an instance of a dialect class, not {dialect!r}")
+    if type(dialect).reader is Dialect.reader:
+        raise TypeError(f"{type(dialect).__name__} cannot be read: it does not define reader()")
 
 
 def parse(
     data: bytes | bytearray | memoryview, dialect: Dialect, **options: Unpack[ParserOptions]
 ) -> Turn:
-    """Read a whole body. If the turn failed, raise its error, whose `turn` holds what was read."""
+    """Read a whole body, and return its turn. The `options` are those of `Parser`.
+
+        print(parse(Path("answer.sse").read_bytes(), dialect).text)
+
+    If the turn failed, this raises its `TurnError`, whose `turn` holds what was read.
+    """
     parser = Parser(dialect, **options)
     body = memoryview(data if type(data) is bytes else as_bytes(data))
     # In pieces, so that the events, which nobody reads here, do not pile up.

@@ -7,8 +7,7 @@
 - An ended call or reasoning part never changes its text.
 - A turn ends as `requires_action` only if each of its calls is complete.
 
-A call that finds the stream at fault raises a `StreamError`, before it changes anything. The
-parser turns that into the ending.
+A call that finds the stream at fault raises a `StreamError`. The parser turns that into the ending.
 """
 
 from collections.abc import Callable, Iterable
@@ -54,29 +53,35 @@ from .._model._values import (
     Usage,
 )
 from .._util._json import AsSent
-from .._util._text import encodable, excerpt
-from ._arguments import runnable_arguments
+from .._util._text import encodable, excerpt, match_text
 from ._draft import CHANGEABLE, Draft
 from ._ledger import ActionLedger
-from ._memory import LARGE_PAYLOAD, TEXT_FACTOR, MemoryBudget
-from ._state import TurnState
+from ._memory import TEXT_FACTOR, MemoryBudget
+from ._reconcile import corrected_answer, judge_calls, split_at_difference
+from ._state import STORED, TurnState
 from ._turn import Turn
 from ._usage import merge_usage
 
-_Report = StatusChanged | StepsUpdated | Unknown
 MAX_DEVIATIONS = 100
-# `Retracted` and `PartUpdated` restate text, which is quadratic if a stream does it on purpose.
 MAX_RESTATED_CHARACTERS = 256 * 2**20
-CHARACTERS_PER_FIELD = 4  # What a field of `raw` that an event copies counts as.
-# Each `PartUpdated` also restates the citations, so more than these wait for the ending.
+"""`Retracted` and `PartUpdated` restate text, which is quadratic if a stream does it on purpose."""
 MAX_CITATIONS_REPORTED_SINGLY = 32
+"""Each `PartUpdated` also restates the citations, so more than these wait for the ending."""
+_CHARACTERS_PER_FIELD = 4  # What copying a field of `raw` costs, compared with restating text.
+_CHARACTERS_PER_PART = 100  # The same for joining one more part.
+_USUAL_USAGE_FIELDS, _USUAL_USAGE_PAYLOAD = 32, 4096  # Within these, usage needs no counting.
 
 _P = TypeVar("_P", bound=Part)
 _DEFAULT_LIMITS = Limits()
+_ENDINGS: dict[str, tuple[TurnStatus, IncompleteReason | None]] = {
+    **{status: (status, None) for status in SERVER_ENDINGS},
+    **{reason: (TurnStatus.INCOMPLETE, reason) for reason in IncompleteReason},
+    TurnStatus.INCOMPLETE: (TurnStatus.INCOMPLETE, IncompleteReason.OTHER),
+}
 
 
 class Facts(TypedDict, total=False):
-    """What `TurnBuilder.start` and `describe` can say of a turn."""
+    """What `TurnBuilder.start` and `describe` can say of a turn. Each is an attribute of `Turn`."""
 
     id: str | None
     model: str | None
@@ -94,41 +99,34 @@ class Facts(TypedDict, total=False):
 _FACTS = Facts.__optional_keys__
 
 
-# In Python 3.11, looking up an enum's member takes as long as a call.
-_COMPLETED, _REQUIRES_ACTION = TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION
-_ENDINGS: dict[str, tuple[TurnStatus, IncompleteReason | None]] = {
-    **{status: (status, None) for status in SERVER_ENDINGS},
-    **{reason: (TurnStatus.INCOMPLETE, reason) for reason in IncompleteReason},
-    TurnStatus.INCOMPLETE: (TurnStatus.INCOMPLETE, IncompleteReason.OTHER),
-}
-
-
 class TurnBuilder:
-    """Takes a dialect's calls, keeps `turn` up to date and adds what happened to `events`."""
+    """Takes a dialect's calls, keeps `turn` up to date and adds what happened to `events`.
+
+    A `Reader` is given one by its parser. Call `start`, then the methods for parts, actions and
+    progress in any order, and last `end` or `fail`:
+
+        builder = TurnBuilder()
+        builder.start(id="turn_1")
+        builder.write(Text, "Hello")
+        builder.end()
+        assert builder.turn.text == "Hello" and len(builder.events) == 5
+
+    A method raises `MalformedStream` or `LimitExceeded` if the stream is at fault. Let that pass:
+    the parser ends the turn with it.
+
+    Args:
+        limits: Of these, the builder applies `max_parts` and `max_turn_size`.
+        strict: Makes each deviation a `MalformedStream`.
+        advice_if_interrupted: The `advice` of a `StreamError` that has none.
+        origin: What each part gets as its `origin`.
+        holds_failure: Makes `fail` only stop the builder and set `failure`. Its owner then calls
+            `confirm_failure` or `dismiss_failure`.
+    """
 
     __slots__ = (
-        "_advice",
-        "_as_sent",
-        "_empty_call",
-        "_first_unknown",
-        "_is_retry",
-        "_memory",
-        "_newest",
-        "_next_index",
-        "_origin",
-        "_payload",
-        "_reports",
-        "_restated",
-        "_retracted_size",
-        "_retractions",
-        "_state",
-        "_strict",
-        "_unreported",
-        "done",
-        "events",
-        "limits",
-        "started",
-        "turn",
+        "_advice", "_empty_call", "_holds_failure", "_newest", "_origin", "_restated", "_strict",
+        "done", "events", "failure", "first_unknown", "limits", "memory", "next_index", "originals",
+        "retracted_length", "retractions", "started", "state", "turn",
     )  # fmt: skip
 
     def __init__(
@@ -138,198 +136,267 @@ class TurnBuilder:
         strict: bool = False,
         advice_if_interrupted: Advice | None = None,
         origin: str | None = None,
+        holds_failure: bool = False,
     ) -> None:
-        self._state = TurnState()
-        self.turn = Turn(self._state)
+        self.state = TurnState()
+        """For the builder's owner. A reader looks at `turn` instead."""
+        self.turn = Turn(self.state)
         self.events: list[Event] = []
+        """What has happened, and has not been taken by the parser yet."""
         self.limits = limits
-        self.started = self.done = self._is_retry = False
-        self._as_sent: AsSent = {}
-        """The originals of the current payload's strings that held half a surrogate pair."""
+        self.started = self.done = False
+        self.failure: TurnError | None = None
+        """The error that `fail` was given, while it is held."""
+        self.memory = MemoryBudget(limits.max_turn_size)
+        self.originals: AsSent = {}
+        """The current payload's strings that held half a surrogate pair: see `as_sent`."""
+        self.first_unknown: Unknown | None = None
+        """The first unknown event, as long as the turn has not started. It names the protocol if
+        the stream turns out to be in another dialect."""
+        self.next_index = 0
+        self.retractions = self.retracted_length = 0
+        """How many `Retracted` events there have been, and how much text they voided."""
         self._strict = strict
         self._advice = advice_if_interrupted
         self._origin = origin
-        self._memory = MemoryBudget(limits.max_turn_size)
-        self._payload = ""
-        self._next_index = self._restated = self._retractions = self._retracted_size = 0
-        self._first_unknown: Unknown | None = None  # Before the start: a sign of another dialect.
+        self._holds_failure = holds_failure
+        self._restated = 0
         self._newest: Draft | None = None
-        self._reports: dict[int, int] = {}  # How many of each were passed on, by fingerprint.
-        self._empty_call: Draft | None = None  # Closed by the server, but maybe cut by a limit.
-        self._unreported: set[Draft] | None = None  # Ended parts that have changed since.
+        self._empty_call: Draft | None = None  # See `close`.
 
     # The turn as a whole
 
-    def start(self, **facts: Unpack[Facts]) -> None:
-        """Begin the turn. Without this call it begins by itself, with a deviation.
+    def restore(self, turn: Turn) -> None:
+        """Make a new builder hold a copy of `turn`, with no event. Any failure of it is undone.
 
-        A second start with another id is a retry that a gateway spliced in: the parser retracts
-        the first attempt, and gives this message to a new reader.
+        Raises `ValueError` if the server has ended that turn.
+        """
+        if turn.status in SERVER_ENDINGS:
+            raise ValueError(f"the turn is {turn.status}: its server ended it, so it cannot go on")
+        values = {name: getattr(turn, name) for name in STORED}
+        has_content = any(values[name] for name in ("id", "parts", "actions", "steps", "usage"))
+        self.started = has_content or turn.status is TurnStatus.STREAMING
+        status = TurnStatus.STREAMING if self.started else TurnStatus.PENDING
+        self.state = TurnState.from_values(values | {"status": status, "error": None})
+        self.turn = Turn(self.state)
+        self.next_index = len(self.state.drafts)
+
+    def start(self, **facts: Unpack[Facts]) -> None:
+        """Begin the turn with these `Facts`. If you do not, it begins by itself, as a deviation.
+
+        A second start with another id means that a gateway has begun a retry in the same body. The
+        handler then stops here, and the parser gives the message to a new reader.
         """
         if self.started:
-            if (new_id := facts.get("id")) and self._state.id not in (None, new_id):
+            if (new_id := facts.get("id")) and self.state.id not in (None, new_id):
                 raise Restarted("a second turn started inside the first")
             self.deviate("the start event was repeated or came late")
         elif not self.done:
-            self.describe(**facts)
-            self.started, self._first_unknown = True, None
-            state = self._state
+            if facts:
+                self.describe(**facts)
+            self.started, self.first_unknown = True, None
+            state = self.state
             state.status = TurnStatus.STREAMING
-            if state.actions is not None and not self._is_retry:  # From an earlier connection.
-                state.actions.begin_replay(state.id)
-            if not self._is_retry:
-                self.events.append(
-                    TurnStarted(state.id, state.model, state.conversation_id, state.request_id)
-                )
+            self.events.append(
+                TurnStarted(state.id, state.model, state.conversation_id, state.request_id)
+            )
 
     def describe(self, **facts: Unpack[Facts]) -> None:
-        """Set attributes of the turn. `None` and "" never overwrite a value."""
+        """Set `Facts` of the turn, with no event. `None` and "" never overwrite a value.
+
+        Raises `TypeError` for a name that is no fact.
+        """
         if not _FACTS.issuperset(facts):
             raise TypeError(f"a turn has no fact named {min(facts.keys() - _FACTS)!r}")
         if not self.done:
             for name, value in facts.items():
                 if value is not None and value != "":
-                    setattr(self._state, name, value)
-
-    def begin_payload(self, source: str) -> None:
-        """The reader is about to parse this JSON text."""
-        self._payload = source
-        if len(source) > LARGE_PAYLOAD:
-            self._memory.check_json(source)
-
-    def count_kept(self, source: str | None = None) -> None:
-        """Count the current payload, or the JSON text `source`, towards `max_turn_size`."""
-        if source is None:
-            source, self._payload = self._payload, ""
-        if source and not self.done:
-            self._memory.spend_on_json(source)
+                    setattr(self.state, name, value)
 
     def deviate(self, what: str) -> None:
-        """Note a departure from the protocol that loses nothing. When strict, it is fatal."""
+        """Note a departure from the protocol that loses nothing. `what` describes it.
+
+        Raises `MalformedStream` instead if the builder is strict.
+        """
         if self.done:
             return
         if self._strict:
             raise MalformedStream(what)
-        what, noted = excerpt(what, 200), self._state.deviations
+        what, noted = excerpt(what, 200), self.state.deviations
         if len(noted) < MAX_DEVIATIONS and what not in noted:
-            self._state.deviations = (*noted, what)
+            self.state.deviations = (*noted, what)
 
-    def fail(self, error: TurnError) -> None:
-        """End the turn as failed, for a `ServerError`, or else as interrupted."""
+    def count_kept(self, source: str | None = None) -> None:
+        """Count the current payload, or else the JSON text `source`, towards `max_turn_size`.
+
+        The builder's own methods count what they keep. Call this if the reader itself keeps
+        something that can pile up. A payload counts once, however often this is called.
+        """
         if self.done:
             return
-        self._end_all_parts(complete=False)
-        status = TurnStatus.FAILED if isinstance(error, ServerError) else TurnStatus.INTERRUPTED
-        if status is TurnStatus.INTERRUPTED:
+        if source is None:
+            self.memory.spend_on_payload()
+        else:
+            self.memory.spend_on_json(source)
+
+    def end(self, status: TurnStatus | IncompleteReason = TurnStatus.COMPLETED) -> None:
+        """End the turn as the server did, and with it each part that is still open.
+
+        `COMPLETED` becomes `requires_action` if there are calls or pending actions, and
+        `incomplete` if an open call's arguments are not a whole JSON value. `REQUIRES_ACTION` is
+        the server's word that its calls are done, even those with no arguments. An
+        `IncompleteReason` ends the turn as `incomplete`, for that reason. `CANCELLED` stays so.
+
+        Raises `ValueError` for any other status.
+        """
+        if status not in _ENDINGS:
+            raise ValueError(f"a turn cannot end as {status}; for a failure, call fail()")
+        if not self._is_going():
+            return
+        state = self.state
+        if (answer := corrected_answer(state.by_kind.get(Text, []))) is not None:
+            self.settle_text(answer)
+        if status in NORMAL_ENDINGS:
+            status = self._end_normally(promises_calls=status is TurnStatus.REQUIRES_ACTION)
+        else:
+            self._end_all_parts(complete=False)
+        status, state.incomplete_reason = _ENDINGS[status]
+        self._conclude(TurnEnded(status, state.finish_reason, state.usage, state.incomplete_reason))
+
+    def fail(self, error: TurnError) -> None:
+        """End the turn with `error`: as `failed` for a `ServerError`, or else as `interrupted`."""
+        if self.done:
+            return
+        if not isinstance(error, ServerError):
             error.advice = error.advice or self._advice
+        self.failure, self.done = error, True
+        if not self._holds_failure:
+            self.confirm_failure(error)
+
+    def dismiss_failure(self) -> None:
+        """For the owner of a builder that holds its failure: go on as if there had been none."""
+        self.failure, self.done = None, False
+
+    def confirm_failure(self, error: TurnError) -> None:
+        """For the owner of a builder that holds its failure: end the turn with `error` now."""
+        self.dismiss_failure()
+        self._end_all_parts(complete=False)
         error.turn = self.turn
-        self._state.error = error
+        self.state.error = error
+        status = TurnStatus.FAILED if isinstance(error, ServerError) else TurnStatus.INTERRUPTED
         self._conclude(TurnFailed(status, error))
 
     # Parts
 
     def open(self, part: _P, native: Callable[[_P], JSONObject] | None = None) -> Draft:
-        """Start a part. Any text that it already has follows as a delta.
+        """Start a part, and return its draft. Any text that `part` has follows as a delta.
 
-        `native` makes `raw` from the part's later values, for APIs that never send it whole.
+        If the API never sends the whole item, pass `native`: a function that makes `raw` from the
+        part's later values. Next, `append` to the draft, and `close` it.
         """
-        vars(part)["origin"] = self._origin
-        draft = Draft(self._next_index, part, native)
-        if text := draft._text:
-            draft._set_text("")
-        if self._proceed():
-            self.count_kept()
+        part.__dict__["origin"] = self._origin  # The part is new, and nobody has seen it yet.
+        draft = Draft(self.next_index, part, native)
+        if text := draft.text:
+            draft.replace_text("")
+        if self._is_going():
+            self.memory.spend_on_payload()
             self._announce(draft)
             if text:
                 self.append(draft, text)
         return draft
 
     def append(self, draft: Draft, text: str) -> None:
-        """Add to a part's text or arguments."""
+        """Add `text` to a part's text or arguments.
+
+        After the part's end, text goes to a new part as a deviation, and arguments are a
+        `MalformedStream`. After its retraction, text is void.
+        """
         if not text or self.done:
             return
-        if not draft._text_field:
+        if not draft.text_field:
             raise MalformedStream(f"text arrived for a {draft.kind.__name__}, which has none")
         if not draft.is_open:
             self._append_after_end(draft, text)
             return
-        self._memory.spend(TEXT_FACTOR * len(text))
-        if self._as_sent:
-            text = self.as_sent(text)
-        if draft._pending_surrogate:
-            text, draft._pending_surrogate = draft._pending_surrogate + text, ""
-        try:
-            draft._buffer += text.encode()
-        except UnicodeEncodeError:
-            if "\ud800" <= text[-1] <= "\udbff":
-                text, draft._pending_surrogate = text[:-1], text[-1]
-            if not text:
-                return
-            text = encodable(text)
-            draft._buffer += text.encode()
-        draft._correction = None
-        self.events.append(draft._delta_class(draft.index, text))
+        size = len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
+        self.memory.spend(TEXT_FACTOR * size)
+        if text := draft.add_text(self.as_sent(text) if self.originals else text):
+            draft.correction = None
+            self.events.append(draft.delta_class(draft.index, text))
 
     def as_sent(self, text: str) -> str:
-        """A string of the current payload, with any half of a surrogate pair that it came with."""
-        return self._as_sent[id(text)][0] if id(text) in self._as_sent else text
+        """A string of the current payload, with any half of a surrogate pair that it came with.
+
+        Parsing turns such a half into U+FFFD. `append` undoes that by itself, so that the half can
+        join the next delta's. Call this if you append something that you made from the string.
+        """
+        return self.originals[id(text)][0] if id(text) in self.originals else text
 
     def write(self, kind: type[Text | Reasoning | Refusal], text: str) -> Draft | None:
-        """Add to the latest part of this kind if it is open, or else to a new one; say which."""
+        """Add `text` to the latest part of this kind if that is open, or else to a new one.
+
+        Returns that part's draft, or `None` if `text` is empty.
+        """
         if not text:
             return None
-        drafts = self._state.by_kind.get(kind)
+        drafts = self.state.by_kind.get(kind)
         draft = drafts[-1] if drafts and drafts[-1].is_open else self.open(kind())
         self.append(draft, text)
         return draft
 
     def update(self, draft: Draft, *, quietly: bool = False, **fields: Any) -> bool:
-        """Change fields other than the text, and say whether an event reported it.
+        """Change fields other than the text, and say whether a `PartUpdated` reported it.
 
-        `None` never overwrites a value. An open part changed `quietly` shows it when it ends.
+        `None` never overwrites a value. An open part that is changed `quietly` shows the change
+        when it ends. Raises `TypeError` for a field that the part lacks, or that cannot change.
         """
-        if self.done or not draft._stands:
+        if self.done or not draft.stands:
             return False
-        self.count_kept()
         news, changeable = {}, CHANGEABLE[draft.kind]
         for name, value in fields.items():
             if name not in changeable:
                 raise TypeError(f"cannot update {sorted(fields.keys() - changeable)}")
             if value is not None:
                 news[name] = value
-        if draft.kind is ToolCall and not draft.is_open:
-            news = self._without_changes_to_call(draft, news)
-        is_news = not (quietly and draft.is_open) and draft._differs(news)
+        if draft.kind is ToolCall and not draft.is_open and _renames(draft, news):
+            # The client may be running an ended call already, so its id and name are final.
+            self.deviate("a later payload differs from the ended ToolCall")
+            return False
+        self.memory.spend_on_payload()
+        is_news = not (quietly and draft.is_open) and draft.differs(news)
         if is_news and draft.is_open:
-            self._restate(len(draft.text) + CHARACTERS_PER_FIELD * len(draft.get("raw")))
-        draft._change(news)
+            self._restate(len(draft.text) + _CHARACTERS_PER_FIELD * len(draft.get("raw")))
+        draft.change(news)
         if is_news:
-            self._report_update(draft)
+            self.events.append(PartUpdated(draft.index, draft.part))
         return is_news
 
     def keep(self, draft: Draft, fields: JSONObject) -> None:
-        """Add fields to a part's `raw`, with no event. It takes time only for the new ones."""
-        if draft._stands and not self.done:
-            self.count_kept()
-            draft._keep(fields)
+        """Add `fields` to a part's `raw`, with no event. It takes time only for the new ones."""
+        if draft.stands and not self.done:
+            self.memory.spend_on_payload()
+            draft.add_to_raw(fields)
 
     def cite(self, draft: Draft, citation: JSONObject) -> None:
         """Add a citation to a `Text`. An open part reports its citations when it ends."""
-        if self.done or not draft._stands:
+        if self.done or not draft.stands:
             return
-        self.count_kept()
-        count = draft._cite(citation)
+        self.memory.spend_on_payload()
+        count = draft.add_citation(citation)
         if draft.is_open:
             return
         if count <= MAX_CITATIONS_REPORTED_SINGLY:
-            self._report_update(draft)
+            self.events.append(PartUpdated(draft.index, draft.part))
         else:
-            self._unreported = self._unreported or set()
-            self._unreported.add(draft)
+            draft.has_unreported_change = True
 
     def close(self, draft: Draft, *, complete: bool = True) -> None:
-        """End a part as the server did. A call with no arguments waits for what follows it."""
-        if not draft.is_open:  # Nor is any after the ending.
+        """End a part, because the server said that it is done, or with `complete=False` cut.
+
+        Servers also close a call that a token limit cut before its first argument. So the newest
+        call stays open if it is empty. It ends with the next part, or with the turn.
+        """
+        if not draft.is_open:
             return
         if draft.kind is not ToolCall or not complete:
             self._end_part(draft, complete)
@@ -339,37 +406,152 @@ class TurnBuilder:
             self._end_calls([draft], are_closed=True)
 
     def drafts(self, *kinds: type[Part]) -> list[Draft]:
-        """The standing parts of these kinds, or of all, in order of arrival."""
-        return self._state.drafts_of(kinds) if kinds else self._state.drafts.copy()
+        """The drafts of the parts that stand, in order of arrival: of these kinds, or of all."""
+        return self.state.drafts_of(kinds) if kinds else self.state.drafts.copy()
 
     def retract(self, drafts: Iterable[Draft], reason: str) -> None:
-        """Void these parts, in one event."""
+        """Void these parts, in one `Retracted` event that gives `reason`."""
         void = dict.fromkeys(
-            each
-            for draft in drafts
-            for each in (draft, draft._continuation)
-            if each and each._stands
+            each for draft in drafts for each in (draft, draft.continuation) if each and each.stands
         )
-        if not self._proceed() or not void:
+        if not self._is_going() or not void:
             return
-        # Joining costs about as much for each part as for 100 characters.
-        self._restate(
-            sum([len(draft.text) + 100 for draft in self.drafts(Text) if draft not in void])
-        )
-        self._retractions += 1
+        standing = [draft for draft in self.drafts(Text) if draft not in void]
+        self._restate(sum([len(draft.text) + _CHARACTERS_PER_PART for draft in standing]))
+        self.retractions += 1
         for draft in reversed(void):
-            self._retracted_size += len(draft.text)
-            self._state.remove(draft)
-            draft.is_open = draft._stands = False
-            if draft is self._empty_call:
-                self._empty_call = None
-        text = self._state.joined(Text)
-        self.events.append(Retracted(tuple(draft.index for draft in void), text, reason))
+            self.retracted_length += len(draft.text)
+            self.state.remove(draft)
+            draft.retract()
+        if self._empty_call in void:
+            self._empty_call = None
+        indexes = tuple([draft.index for draft in void])
+        self.events.append(Retracted(indexes, self.state.joined(Text), reason))
+
+    # Final payloads
+
+    def settle(self, draft: Draft, final: str) -> None:
+        """Make one part agree with the `final` text or arguments that the server gave for it.
+
+        What is missing follows as a delta. An open part that `final` contradicts starts again. An
+        ended call or reasoning part stays as it is, with a deviation.
+        """
+        if self.done or not draft.stands:
+            return
+        if final == draft.text and draft.continuation is None:
+            draft.replace_text(final)  # Share the payload's string instead of holding a copy.
+            return
+        final = encodable(final)
+        agrees, missing = match_text([draft.text], final)
+        if draft.continuation is not None:
+            self.settle(draft.continuation, missing if agrees else "")
+            missing = ""
+        if agrees and (draft.is_open or not missing):
+            draft.replace_text(draft.text)
+            self.append(draft, missing)
+        elif draft.kind is Text and not (draft.is_open and draft is self.state.by_kind[Text][-1]):
+            draft.correction = final  # Starting the part again now would put it behind later text.
+        elif draft.is_open:
+            self._start_again({draft: final})
+        else:
+            self.deviate(f"a later payload differs from the ended {draft.kind.__name__}")
+
+    def keep_matching_text(self, final: str) -> str:
+        """Retract the `Text` parts from the first one that the `final` answer contradicts.
+
+        Returns the rest of `final`, which the caller must add. `settle_text` does both.
+        """
+        agreeing, void, missing = split_at_difference(self.drafts(Text), encodable(final))
+        for draft in agreeing:
+            draft.replace_text(draft.text)  # This overrules a correction that is waiting.
+        if void:
+            self.retract(void, "corrected")
+        return missing
+
+    def settle_text(self, final: str) -> None:
+        """Make `turn.text` equal the `final` answer."""
+        self.write(Text, self.keep_matching_text(final))
+
+    # Actions
+
+    def require(self, action: Action) -> None:
+        """Ask the client for an answer. Repeating the latest pending request does nothing."""
+        if not self._is_going():
+            return
+        ledger = self.state.actions = self.state.actions or ActionLedger()
+        if ledger.repeats_pending(action):
+            return
+        if len(ledger.actions) >= self.limits.max_parts:
+            raise LimitExceeded(f"more actions than max_parts ({self.limits.max_parts})")
+        self.memory.spend_on_payload()
+        ledger.add(action)
+        self.events.append(ActionRequired(action))
+
+    def resolve(self, action_id: str | None) -> None:
+        """Report that the server no longer waits for the action with this id, if there is one."""
+        ledger = self.state.actions
+        if ledger is not None and action_id is not None and not self.done:
+            self.events += map(ActionResolved, ledger.resolve(action_id))
+
+    def resolve_all(self) -> None:
+        """Report that the server waits for no action."""
+        ledger = self.state.actions
+        if ledger is not None and not self.done:
+            self.events += map(ActionResolved, ledger.resolve_all())
+
+    # Progress
+
+    def status(self, event: StatusChanged, *, tools_requested: Iterable[str] = ()) -> None:
+        """Pass on a progress report. `tools_requested` are added to the turn's."""
+        if self._is_going():
+            if tools := list(tools_requested):
+                self.memory.spend_on_payload()
+                self.state.tools_requested = self.state.tools_requested or []
+                self.state.tools_requested += tools
+            self.events.append(event)
+
+    def steps(self, steps: Iterable[Step]) -> None:
+        """Replace the turn's steps. An empty list erases nothing."""
+        if self._is_going() and (steps := tuple(steps)):
+            self.state.steps = steps
+            self.events.append(StepsUpdated(steps))
+
+    def usage(self, usage: Usage, *, replace: bool = False) -> None:
+        """Merge in a report of running totals, or have it `replace` the last as a whole."""
+        if not self._is_going() or not (usage.raw or usage != Usage()):
+            return
+        before = self.state.usage
+        if before is not None and not replace:
+            self._restate(_CHARACTERS_PER_FIELD * len(before.raw))
+            is_large = len(self.memory.payload) > _USUAL_USAGE_PAYLOAD
+            if is_large or len(before.raw) > _USUAL_USAGE_FIELDS:  # Merged fields can pile up.
+                self.memory.spend_on_payload()
+        self.state.usage = after = merge_usage(None if replace else before, usage)
+        if before is None or after != before:
+            self.events.append(UsageUpdated(after))
+
+    def extra_usage(self, usage: Usage) -> None:
+        """Report all the tokens so far that the API leaves out of its usage. There is no event."""
+        if self._is_going():
+            self.state.extra_usage = usage
+
+    def heartbeat(self, timestamp: float | None = None, comment: str | None = None) -> None:
+        """Pass on a sign of life, with the server's `timestamp` or `comment` if it gave one."""
+        if not self.done:
+            self.events.append(Heartbeat(timestamp, comment))
+
+    def unknown(self, name: str, data: Any) -> None:
+        """Pass on an event that the dialect does not read. `data` is its JSON value or text."""
+        if not self.done:
+            event = Unknown(encodable(name), data)
+            if not self.started:
+                self.first_unknown = self.first_unknown or event
+            self.events.append(event)
 
     # The rules behind the calls
 
-    def _proceed(self) -> bool:
-        """Make sure that the turn has started, and say whether it is still going."""
+    def _is_going(self) -> bool:
+        """Start the turn if the stream forgot to, and say whether it has not ended yet."""
         if not self.started:
             self.deviate("the stream has no start event")
             self.start()
@@ -381,269 +563,79 @@ class TurnBuilder:
             raise LimitExceeded(f"events restated more than {MAX_RESTATED_CHARACTERS} characters")
 
     def _announce(self, draft: Draft) -> None:
-        if len(self._state.drafts) >= self.limits.max_parts:
+        if len(self.state.drafts) >= self.limits.max_parts:
             raise LimitExceeded(f"more parts than max_parts ({self.limits.max_parts})")
         if self._empty_call:  # The model went on, so no limit cut that call.
             self._end_calls([self._empty_call], are_closed=True)
-        draft.index = self._next_index
-        draft.is_open = draft._stands = True
+        draft.start(self.next_index)
         self._newest = draft
-        self._next_index += 1
-        self._state.add(draft)
+        self.next_index += 1
+        self.state.add(draft)
         self.events.append(PartStarted(draft.index, draft.part))
-
-    def _report_update(self, draft: Draft) -> None:
-        draft._updates += 1
-        self.events.append(PartUpdated(draft.index, draft.part))
 
     def _append_after_end(self, draft: Draft, text: str) -> None:
         if draft.kind in (ToolCall, ServerToolCall):
             raise MalformedStream("arguments arrived for a call that had already ended")
         self.deviate(f"a delta arrived for a {draft.kind.__name__} that had already ended")
-        if draft._stands:  # More of what was retracted is void too.
-            if draft._continuation is None or not draft._continuation.is_open:
-                draft._continuation = self.open(draft.kind())
-            self.append(draft._continuation, text)
+        if draft.stands:  # More text for a retracted part is void too.
+            if draft.continuation is None or not draft.continuation.is_open:
+                draft.continuation = self.open(draft.kind())
+            self.append(draft.continuation, text)
 
-    def _without_changes_to_call(self, call: Draft, fields: dict[str, Any]) -> dict[str, Any]:
-        """The client may be running an ended call already, so what names it is final."""
-        for name in ("id", "name"):
-            if fields.get(name) and call.get(name) and fields[name] != call.get(name):
-                self.deviate("a later payload differs from the ended ToolCall")
-                return {}
-        return fields
-
-    def _correct(self, texts: dict[Draft, str]) -> None:
-        """Start these open parts again, with other text."""
+    def _start_again(self, texts: dict[Draft, str]) -> None:
+        """Retract these open parts, and start them again under new indexes, with other text."""
         self.retract(texts, "corrected")
         for draft, text in texts.items():
-            draft._set_text("")
+            draft.replace_text("")
             self._announce(draft)
             self.append(draft, text)
 
-    def _end_calls(self, calls: list[Draft], *, are_closed: bool) -> None:
-        runnable: dict[Draft, bool] = {}
-        corrections: dict[Draft, str] = {}
-        for call in calls:
-            is_closed, text = are_closed or call is self._empty_call, call.text
-            if call.get("freeform"):
-                arguments = text if is_closed else None
-            else:
-                arguments = runnable_arguments(text, is_closed=is_closed)
-            runnable[call] = arguments is not None and bool(call.get("name"))
-            # The calls after a corrected one start again too, so that they keep their order.
-            if corrections or arguments not in (None, text):
-                corrections[call] = arguments or text
-        if corrections:
-            self._correct(corrections)
-        for call in calls:
-            self._end_part(call, runnable[call])
-
-    def _end_part(self, draft: Draft, complete: bool) -> None:
-        if draft._pending_surrogate:
-            draft._pending_surrogate = ""
-            self.append(draft, "\ufffd")
-        if draft is self._empty_call:
-            self._empty_call = None
-        draft.is_open = False
-        draft._fields["complete"], draft._part = complete, None
-        self.events.append(PartEnded(draft.index, draft.part))
-
-    def _end_all_parts(self, *, complete: bool) -> None:
-        for draft in self._state.drafts:
-            if draft.is_open:
-                self._end_part(draft, complete)
-            elif self._unreported and draft in self._unreported:
-                self._report_update(draft)
-
-    def _conclude(self, ending: TurnEnded | TurnFailed) -> None:
-        self.done = True
-        self._state.status = ending.status
-        self.events.append(ending)
-
-    def end(self, status: TurnStatus | IncompleteReason = TurnStatus.COMPLETED) -> None:
-        """End the turn as the server did. The calls and actions can overrule a normal end.
-
-        An `IncompleteReason` ends it as incomplete, for that reason. `REQUIRES_ACTION` is the
-        server's word that its calls are done. After any other ending, a call that is still open
-        counts only if its arguments are a whole JSON value.
-        """
-        if status not in _ENDINGS:
-            raise ValueError(f"a turn cannot end as {status}; for a failure, call fail()")
-        if not self._proceed():
-            return
-        state = self._state
-        if state.actions is not None:
-            self.events += map(ActionResolved, state.actions.resolve_unrepeated())
-        self._apply_corrections()
-        if status in NORMAL_ENDINGS:
-            status = self._end_normally(promises_calls=status is _REQUIRES_ACTION)
-        else:
-            self._end_all_parts(complete=False)
-        status, state.incomplete_reason = _ENDINGS[status]
-        self._conclude(TurnEnded(status, state.finish_reason, state.usage, state.incomplete_reason))
-
     def _end_normally(self, *, promises_calls: bool) -> TurnStatus | IncompleteReason:
-        calls = self._state.by_kind.get(ToolCall)
+        calls = self.state.by_kind.get(ToolCall)
         if calls:
             self._end_calls([call for call in calls if call.is_open], are_closed=promises_calls)
         self._end_all_parts(complete=True)
         if calls and not all(call.get("complete") for call in calls):
             return IncompleteReason.UNFINISHED
-        if calls or self._state.is_waiting:
-            return _REQUIRES_ACTION
-        if promises_calls:  # With no action either, the call that the server promised never came.
-            return _REQUIRES_ACTION if self.turn.actions else IncompleteReason.UNFINISHED
-        return _COMPLETED
+        if calls or self.state.is_waiting or (promises_calls and self.state.actions):
+            return TurnStatus.REQUIRES_ACTION
+        # If the server promised a call, that call never came.
+        return IncompleteReason.UNFINISHED if promises_calls else TurnStatus.COMPLETED
 
-    # Actions
+    def _end_calls(self, calls: list[Draft], *, are_closed: bool) -> None:
+        complete, corrections = judge_calls(
+            {call: are_closed or call is self._empty_call for call in calls}
+        )
+        if corrections:
+            self._start_again(corrections)
+        for call in calls:
+            self._end_part(call, complete[call])
 
-    def require(self, action: Action) -> None:
-        """Ask the client for an answer. Repeating the latest pending request does nothing."""
-        if not self._proceed():
-            return
-        ledger = self._state.actions = self._state.actions or ActionLedger(self._state.id)
-        if len(ledger.seen) >= self.limits.max_parts and not ledger.knows(action):
-            raise LimitExceeded(f"more actions than max_parts ({self.limits.max_parts})")
-        if ledger.note(action):
-            self.events += map(ActionResolved, ledger.resolve_unrepeated())
-            self.events.append(ActionRequired(action))
+    def _end_part(self, draft: Draft, complete: bool) -> None:
+        if draft.pending_surrogate:  # Its partner never came.
+            draft.pending_surrogate, draft.correction = "", None
+            self.events.append(draft.delta_class(draft.index, draft.add_text("\ufffd")))
+        if draft is self._empty_call:
+            self._empty_call = None
+        draft.end(complete)
+        self.events.append(PartEnded(draft.index, draft.part))
 
-    def resolve(self, action_id: str | None) -> None:
-        """Report that the server no longer waits for the action with this id, if there is one."""
-        ledger = self._state.actions
-        if ledger is not None and action_id is not None and self._proceed():
-            self.events += map(ActionResolved, ledger.resolve(action_id))
+    def _end_all_parts(self, *, complete: bool) -> None:
+        for draft in self.state.drafts:
+            if draft.is_open:
+                self._end_part(draft, complete)
+            elif draft.has_unreported_change:
+                self.events.append(PartUpdated(draft.index, draft.part))
 
-    def resolve_all(self) -> None:
-        """Report that the server waits for no action."""
-        ledger = self._state.actions
-        # Before the start, the ledger still follows the connection before this one.
-        if ledger is not None and self.started and not self.done:
-            self.events += map(ActionResolved, ledger.resolve_all())
-
-    # Progress
-
-    def status(self, event: StatusChanged, *, tools_requested: Iterable[str] = ()) -> None:
-        """Pass on a progress report."""
-        if self._proceed():
-            self._state.tools_requested = self._state.tools_requested or []
-            self._state.tools_requested += tools_requested
-            self._report(event)
-
-    def steps(self, steps: Iterable[Step]) -> None:
-        """Replace the steps. An empty list erases nothing."""
-        if self._proceed() and (steps := tuple(steps)):
-            self._state.steps = steps
-            self._report(StepsUpdated(steps))
-
-    def usage(self, usage: Usage, *, replace: bool = False) -> None:
-        """Merge in a report of running totals, or have it `replace` the last as a whole."""
-        if self._proceed() and (usage.raw or usage != Usage()):
-            before = self._state.usage
-            if before is not None:
-                self._restate(CHARACTERS_PER_FIELD * len(before.raw))
-            self._state.usage = after = merge_usage(None if replace else before, usage)
-            if before is None or after != before:
-                self.events.append(UsageUpdated(after))
-
-    def extra_usage(self, usage: Usage) -> None:
-        """Report all the tokens so far that the API leaves out of its usage. There is no event."""
-        if self._proceed():
-            self._state.extra_usage = usage
-
-    def heartbeat(self, timestamp: float | None = None, comment: str | None = None) -> None:
-        """Pass on a sign of life."""
-        if not self.done:
-            self.events.append(Heartbeat(timestamp, comment))
-
-    def unknown(self, name: str, data: Any) -> None:
-        """Pass on an event that the dialect does not read."""
-        if not self.done:
-            event = Unknown(encodable(name), data)
-            if not self.started:
-                self._first_unknown = self._first_unknown or event
-            self._report(event)
-
-    def settle(self, draft: Draft, final: str) -> None:
-        """Make one part agree with the final text or arguments that the server gave for it."""
-        if self.done or not draft._stands:
-            return
-        streamed = draft.text
-        if draft._continuation is not None:
-            rest = final[len(streamed) :] if final.startswith(streamed) else ""
-            self.settle(draft._continuation, rest)
-            final = final.removesuffix(rest)
-        if final == streamed or (final := encodable(final)) == streamed:
-            draft._set_text(final)  # Share the payload's string instead of holding a second copy.
-        elif draft.is_open and final.startswith(streamed):
-            draft._pending_surrogate = ""
-            self.append(draft, final[len(streamed) :])
-        elif draft.kind is Text and not (draft.is_open and draft is self._state.by_kind[Text][-1]):
-            draft._correction = final  # Restarting the part now would move it behind later text.
-        elif draft.is_open:
-            self._correct({draft: final})
-        else:
-            self.deviate(f"a later payload differs from the ended {draft.kind.__name__}")
-
-    def keep_matching_text(self, final: str) -> str:
-        """Retract the text parts from the first that `final` contradicts; return what it adds."""
-        final, texts = encodable(final), self.drafts(Text)
-        length = matching = 0
-        for draft in texts:
-            if not final.startswith(text := draft.text, length):
-                break
-            draft._pending_surrogate, draft._correction = "", None
-            length += len(text)
-            matching += 1
-        if matching < len(texts):
-            self.retract(texts[matching:], "corrected")
-        return final[length:]
-
-    def settle_text(self, final: str) -> None:
-        """Make `turn.text` equal the final answer."""
-        self.write(Text, self.keep_matching_text(final))
-
-    def _apply_corrections(self) -> None:
-        texts = self._state.by_kind.get(Text, ())
-        for draft in texts:
-            if draft._correction is not None:
-                self.settle_text("".join(map(_final_text, texts)))
-                return
-
-    def _report(self, event: _Report) -> None:
-        """Pass on a report, and note it so that a replay does not pass it on again."""
-        key = _fingerprint(event)
-        self._reports[key] = self._reports.get(key, 0) + 1
-        self.events.append(event)
-
-    def _restart(self) -> None:
-        """Void all that the first attempt showed."""
-        if not self._state.drafts:
-            self.deviate("the start event was repeated or came late")
-        self.retract(self.drafts(), "replaced")
-        state = self._state
-        if state.actions is not None:
-            self.events += map(ActionResolved, state.actions.void_all())
-        had_usage, deviations, actions = state.usage is not None, state.deviations, state.actions
-        vars(state).clear()
-        TurnState.__init__(state)
-        state.deviations, state.actions = deviations, actions
-        if had_usage:
-            state.usage = Usage()
-            self.events.append(UsageUpdated(state.usage))
-        self.started, self._is_retry = False, True
+    def _conclude(self, ending: TurnEnded | TurnFailed) -> None:
+        self.done = True
+        self.state.status = ending.status
+        self.events.append(ending)
 
 
-def _final_text(draft: Draft) -> str:
-    return draft.text if draft._correction is None else draft._correction
-
-
-def _fingerprint(event: _Report) -> int:
-    """What tells one report from another, without what a replay may stamp anew."""
-    if isinstance(event, StepsUpdated):
-        return hash(tuple([(s.key, s.label, s.status, len(s.tool_calls)) for s in event.steps]))
-    if isinstance(event, StatusChanged):
-        call = event.tools, event.tool_name, event.call_id, event.arguments
-        return hash((event.code, event.message, call, event.specialist_id, event.outcome))
-    return hash(event.name)
+def _renames(call: Draft, fields: dict[str, Any]) -> bool:
+    """Whether `fields` give the call another id or name than the one it has."""
+    return any(
+        fields.get(name) and call.get(name) and fields[name] != call.get(name)
+        for name in ("id", "name")
+    )

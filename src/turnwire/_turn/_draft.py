@@ -7,6 +7,7 @@ from typing import Any, get_args
 from .._model._events import AnyDelta, ArgumentsDelta, ReasoningDelta, RefusalDelta, TextDelta
 from .._model._parts import OpaquePart, Part, Reasoning, Refusal, ServerToolCall, Text, ToolCall
 from .._model._values import JSONObject
+from .._util._text import encodable
 
 STREAMED: dict[type[Part], tuple[str, type[AnyDelta]]] = {
     Text: ("text", TextDelta),
@@ -17,15 +18,16 @@ STREAMED: dict[type[Part], tuple[str, type[AnyDelta]]] = {
 }
 """For each kind of part that grows: the field that grows, and the event that says so."""
 _NOT_STREAMED = "", TextDelta
-_new = object.__new__
 
 CHANGEABLE: dict[type[Part], set[str]] = {
     kind: {field.name for field in dataclasses.fields(kind)} - {"arguments", "complete", "text"}
     for kind in get_args(Part)
 }
+"""For each kind of part, the fields that `TurnBuilder.update` may change."""
 
 
 def streamed_text(part: Part) -> str:
+    """The text or arguments of a part, or "" if its kind has neither."""
     return getattr(part, STREAMED[type(part)][0]) if type(part) in STREAMED else ""
 
 
@@ -36,12 +38,21 @@ def as_started(part: Part) -> Part:
 
 
 class Draft:
-    """A dialect's handle on one part: pass it to the builder's methods, which alone change it."""
+    """A dialect's handle on one part. `TurnBuilder.open` makes it.
+
+    A dialect reads `index`, `kind`, `is_open`, `text`, `part` and `get(field)`. To change the part,
+    it passes the draft to the builder, which makes the events. The methods here that change the
+    draft make no event, so they are for the builder alone.
+
+        draft = builder.open(ToolCall(id="call_1", name="lookup"))
+        builder.append(draft, '{"city": "Oslo"}')
+        assert draft.get("name") == "lookup" and draft.text == '{"city": "Oslo"}'
+    """
 
     __slots__ = (
-        "_buffer", "_citations", "_continuation", "_correction", "_delta_class", "_fields",
-        "_first", "_native", "_owns_raw", "_part", "_pending_surrogate", "_stands", "_text",
-        "_text_field", "_updates", "index", "is_open", "kind",
+        "_citations", "_counted_size", "_fields", "_native", "_owns_raw", "_part", "_text",
+        "continuation", "correction", "delta_class", "has_unreported_change", "index", "is_open",
+        "kind", "new_text", "pending_surrogate", "stands", "text_field",
     )  # fmt: skip
 
     def __init__(
@@ -49,42 +60,52 @@ class Draft:
     ) -> None:
         self.index = index
         self.kind = type(part)
-        self.is_open = self._stands = self._owns_raw = False
-        # New text gathers as UTF-8: a list of fragments would take 13 times its size.
-        self._buffer = bytearray()
-        self._pending_surrogate = ""  # It waits for its partner in the next delta.
-        self._correction: str | None = None  # A final text that has to wait for the ending.
-        self._continuation: Draft | None = None  # It took the text that came after the end.
-        self._updates = 0  # How many `PartUpdated` events it has had.
+        self.text_field, self.delta_class = STREAMED.get(self.kind, _NOT_STREAMED)
+        self.stands = False
+        """Whether the part has started, and has not been retracted."""
+        self.is_open = False
+        """Whether it stands and has not ended, so that it can still get deltas."""
+        self.new_text = bytearray()
+        """The text since `text` was last read, as UTF-8. A list of deltas would take 13 times the
+        memory. It is always the same object, so the parser can hold it and add to it directly."""
+        self.pending_surrogate = ""
+        """Half a surrogate pair that ended the last delta. The next one may bring the other."""
+        self.correction: str | None = None
+        """A final text that contradicts the deltas. It is applied at the turn's ending."""
+        self.continuation: Draft | None = None
+        """The part that took the deltas which came after this one had ended."""
+        self.has_unreported_change = False
+        """Whether the turn's ending must report a change that had no event."""
         self._fields = part.__dict__.copy()
-        self._text_field, self._delta_class = STREAMED.get(self.kind, _NOT_STREAMED)
-        self._text: str = self._fields[self._text_field] if self._text_field else ""
-        self._first = part
-        self._part: Part | None = part  # Until something changes.
-        self._citations: list[JSONObject] | None = None
+        self._text: str = self._fields[self.text_field] if self.text_field else ""
+        self._counted_size = 0  # See `take_uncounted_size`. Emptying `new_text` lowers it.
+        self._part: Part | None = part  # The value of `part`, or None after a change.
+        self._citations: list[JSONObject] | None = None  # Set while they are added one by one.
+        self._owns_raw = False  # Whether `raw` is a copy that no event holds, so it may change.
         self._native = native
 
     @property
     def text(self) -> str:
         """The text or arguments so far."""
-        if self._buffer:
+        if self.new_text:
             # With our own references out of the way, CPython extends the string in place, so
             # reading after every delta stays linear.
             text, self._text, self._part = self._text, "", None
-            text += self._buffer.decode()
+            text += self.new_text.decode()
             self._text = text
-            self._buffer.clear()
+            self._counted_size -= len(self.new_text)
+            self.new_text.clear()
         return self._text
 
     @property
     def part(self) -> Part:
-        """The part's value now."""
-        if self._part is None or self._buffer:
-            part = _new(self.kind)
+        """The part's value now. It is frozen, and later changes leave it alone."""
+        if self._part is None or self.new_text:
+            part = object.__new__(self.kind)  # A frozen class's `__init__` is five times slower.
             values = part.__dict__
             values |= self._fields
-            if self._text_field:
-                values[self._text_field] = self.text
+            if self.text_field:
+                values[self.text_field] = self.text
             if self._citations is not None:
                 values["citations"] = tuple(self._citations)
             if self._native is not None:
@@ -96,24 +117,45 @@ class Draft:
         """One field of `part`, other than its text or citations, without building the value."""
         return self._fields[field]
 
-    def _keep(self, fields: JSONObject) -> None:
-        """Add to `raw`, which is copied first if a part has shown it."""
-        if not self._owns_raw:
-            self._fields["raw"], self._owns_raw = dict(self._fields["raw"]), True
-        self._fields["raw"].update(fields)
-        self._part = None
-
-    def _differs(self, fields: dict[str, Any]) -> bool:
-        """Whether `fields` would change how the part compares."""
+    def differs(self, fields: dict[str, Any]) -> bool:
+        """Whether these new values would change how the part compares."""
         if "citations" in fields and self._citations is not None:
-            self._change({"citations": tuple(self._citations)})
+            self.change({"citations": tuple(self._citations)})
         for name, value in fields.items():
             if (name != "raw" or self.kind is OpaquePart) and self._fields[name] != value:
                 return True
         return False
 
-    def _change(self, fields: dict[str, Any]) -> None:
-        """Note new values, for the next reading of `part` to show."""
+    def add_text(self, text: str) -> str:
+        """Add a delta, and return it as it may be shown: with no half of a surrogate pair."""
+        if self.pending_surrogate:
+            text, self.pending_surrogate = self.pending_surrogate + text, ""
+        try:
+            encoded = text.encode()
+        except UnicodeEncodeError:
+            if "\ud800" <= text[-1] <= "\udbff":
+                text, self.pending_surrogate = text[:-1], text[-1]
+            text = encodable(text)
+            encoded = text.encode()
+        self.new_text += encoded
+        self._counted_size += len(encoded)
+        return text
+
+    def take_uncounted_size(self) -> int:
+        """How many bytes were added to `new_text` directly, since this was last called."""
+        size = len(self.new_text) - self._counted_size
+        self._counted_size += size
+        return size
+
+    def replace_text(self, text: str) -> None:
+        """Replace all the text, and forget any correction or half pair that was waiting."""
+        self._text, self.pending_surrogate, self.correction = text, "", None
+        self._counted_size -= len(self.new_text)
+        self.new_text.clear()
+        self._part = None
+
+    def change(self, fields: dict[str, Any]) -> None:
+        """Give these fields new values."""
         self._fields |= fields
         self._part = None
         if "raw" in fields:
@@ -121,21 +163,31 @@ class Draft:
         if "citations" in fields:
             self._citations = None
 
-    def _cite(self, citation: JSONObject) -> int:
+    def add_to_raw(self, fields: JSONObject) -> None:
+        """Add fields to `raw`. It is copied first if an event or a payload holds it too."""
+        if not self._owns_raw:
+            self._fields["raw"], self._owns_raw = dict(self._fields["raw"]), True
+        self._fields["raw"].update(fields)
+        self._part = None
+
+    def add_citation(self, citation: JSONObject) -> int:
         """Add a citation, and say how many there are."""
         if self._citations is None:
-            self._citations = list(self.get("citations"))
+            self._citations = list(self._fields["citations"])
         self._citations.append(citation)
         self._part = None
         return len(self._citations)
 
-    def _share(self, equal: Part) -> None:
-        """Hold an equal value in place of a second copy."""
-        self._fields, self._text = vars(equal).copy(), streamed_text(equal)
-        self._part = equal
+    def start(self, index: int) -> None:
+        """Open the part under this index."""
+        self.index = index
+        self.is_open = self.stands = True
 
-    def _set_text(self, text: str) -> None:
-        """Replace all the text."""
-        self._text, self._pending_surrogate, self._correction = text, "", None
-        self._buffer.clear()
-        self._part = None
+    def end(self, complete: bool) -> None:
+        """End the part. `complete` says whether it is whole."""
+        self.is_open = False
+        self._fields["complete"], self._part = complete, None
+
+    def retract(self) -> None:
+        """Void the part."""
+        self.is_open = self.stands = False

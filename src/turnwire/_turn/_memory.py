@@ -10,38 +10,49 @@ from .._util._json import TooManyValues, check_count, parsed_size
 TEXT_FACTOR = 6
 """What a byte of text counts as. One emoji makes Python store four bytes for every character of a
 string, and the text is also held as UTF-8 and copied when the parts are joined."""
-LARGE_PAYLOAD = 2**20
+LARGE_PAYLOAD = 2**16
+"""A payload of more characters than this always counts, unless it only added text. A turn has a
+few places that hold the latest of something, such as its steps, and this bounds each of them."""
+HUGE_PAYLOAD = 2**20
 """A payload of more characters than this must fit before it is even parsed."""
 
 
 class MemoryBudget:
     """Counts what a turn keeps. Each method raises `LimitExceeded` if that no longer fits."""
 
-    __slots__ = ("_limit", "_unmeasured", "room")
+    __slots__ = ("_limit", "_unmeasured", "payload", "room")
 
     def __init__(self, limit: int) -> None:
         self._limit = self.room = limit
+        self.payload = ""
+        """The JSON text that is being read, until it has been counted."""
         # Measuring JSON takes a third of the time of parsing it, and few turns keep much. So the
         # first JSON counts only by its length, which is wrong by a tenth of the limit at most.
         self._unmeasured = limit // 400
 
     def spend(self, size: int) -> None:
-        self.check(size)
+        if size > self.room:
+            raise self._exceeded()
         self.room -= size
 
     def spend_on_json(self, text: str) -> None:
         self._unmeasured -= len(text)
         self.spend(len(text) if self._unmeasured >= 0 else parsed_size(text))
 
+    def spend_on_payload(self) -> None:
+        """Count the payload that is being read, unless that has been done."""
+        if payload := self.payload:
+            self.payload = ""
+            self.spend_on_json(payload)
+
     def check_json(self, text: str) -> None:
         """Refuse JSON that would not fit, before it is parsed."""
-        if (size := parsed_size(text)) > self.room:
+        if parsed_size(text) > self.room:
             try:
                 check_count(text)  # If it is past that limit too, a larger budget would not help.
             except TooManyValues as problem:
                 raise too_many_values(problem) from None
-        self.check(size)
+            raise self._exceeded()
 
-    def check(self, size: int) -> None:
-        if size > self.room:
-            raise LimitExceeded(f"the turn holds more than max_turn_size ({self._limit} bytes)")
+    def _exceeded(self) -> LimitExceeded:
+        return LimitExceeded(f"the turn holds more than max_turn_size ({self._limit} bytes)")

@@ -12,7 +12,8 @@ from .._model._parts import Handover, Part, Reasoning, Refusal, ServerToolCall, 
 from .._model._plain import plain
 from .._model._values import IncompleteReason, JSONObject, Source, Step, TurnStatus, Usage
 from .._util._text import excerpt
-from ._state import TurnState
+from ._as_events import events_of
+from ._state import STORED, TurnState
 
 _Kind = TypeVar("_Kind", ToolCall, ServerToolCall, Handover)
 
@@ -128,7 +129,7 @@ class Turn:
     @property
     def actions(self) -> list[Action]:
         """Every action that the server asked for."""
-        return self._state.actions.standing() if self._state.actions else []
+        return list(self._state.actions.actions) if self._state.actions else []
 
     @property
     def pending_actions(self) -> list[Action]:
@@ -190,10 +191,12 @@ class Turn:
         return copy.deepcopy(self)
 
     def to_events(self) -> list[Event]:
-        """The events of a turn that has ended, with no retraction and one delta for each part."""
-        from ._retelling import events_of  # Only now, so that reading does not pay for it.
+        """The turn so far as events, with no retraction and one delta for each part.
 
-        return list(events_of(self))
+        Use it to draw a stored turn, or to give one to a `Writer`. The parts are numbered from 0,
+        as they are by a parser that goes on from this turn.
+        """
+        return list(events_of(self._state))
 
     def to_dict(self, *, raw: bool = False) -> JSONObject:
         """Every attribute as plain JSON data, with `raw` fields only if asked."""
@@ -205,7 +208,7 @@ class Turn:
         """The turn that `to_dict` made `data` from. If it is bad, `ValueError` names the field."""
         from ._loading import load_turn  # Here, so that only those who load pay for it.
 
-        return load_turn(data)
+        return load_turn(Turn, data)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Turn):
@@ -213,20 +216,21 @@ class Turn:
         return _what_it_says(self) == _what_it_says(other)
 
     def __getstate__(self) -> JSONObject:
-        from ._stored import STORED
-
         return {name: getattr(self, name) for name in STORED}
 
     def __setstate__(self, values: JSONObject) -> None:
-        from ._stored import state_from
-
-        self._state, self._make_raw = state_from(values), None
+        self._state, self._make_raw = TurnState.from_values(values), None
 
     def __repr__(self) -> str:
         return f"<Turn {self.status} id={self.id!r} text={excerpt(self.text, 60)!r}>"
 
     def _parts_of(self, kind: type[_Kind]) -> list[_Kind]:
         return cast("list[_Kind]", [draft.part for draft in self._state.by_kind.get(kind, ())])
+
+
+def show(turn: Turn, state: TurnState, make_raw: Callable[[], Any] | None) -> None:
+    """Make `turn` a view of another state. It is no method, since only a parser may do this."""
+    Turn.__init__(turn, state, make_raw)
 
 
 def _what_it_says(turn: Turn) -> JSONObject:

@@ -28,7 +28,7 @@ class Lane:
     last brace.
     """
 
-    __slots__ = ("_ignored_keys", "_text_keys", "ignore", "padded", "text")
+    __slots__ = ("ignore", "ignored_keys", "padded", "text", "text_keys")
 
     def __init__(
         self, *, text: Iterable[str], ignore: Iterable[str] = (), padded: bool = False
@@ -38,7 +38,8 @@ class Lane:
         self.text = frozenset(text)
         self.ignore = frozenset(ignore)
         self.padded = padded
-        self._text_keys, self._ignored_keys = as_keys(self.text), as_keys(self.ignore)
+        self.text_keys, self.ignored_keys = as_keys(self.text), as_keys(self.ignore)
+        """The same names as a frame spells them."""
 
 
 class Dialect:

@@ -17,7 +17,7 @@ from .._util import _json
 from .._util._json import load
 from .._util._text import excerpt
 from ._fields import Fields
-from ._server_error import read_error, retryable_by_status
+from ._server_error import has_only_a_general_label, read_error, retryable_by_status
 
 DONE = "[DONE]"
 """The data that closes a stream in some protocols. Handle it with `@on(DONE)`."""
@@ -51,6 +51,11 @@ def on(*events: str, informational: bool = False) -> Callable[[_Handler], _Handl
     return mark
 
 
+def sequence_number_of(payload: object) -> int | None:
+    number = payload.get("sequence_number") if type(payload) is dict else None
+    return number if type(number) is int else None
+
+
 class Reader:
     """Translates one stream into builder calls. Subclass it, with a handler for each wire event.
 
@@ -58,7 +63,7 @@ class Reader:
     the lane repeat its frame: see `Lane`.
     """
 
-    __slots__ = ("_deviate", "_is_numbered", "_sequence_number", "builder")
+    __slots__ = ("_deviate", "builder", "last_sequence_number")
 
     type_field: ClassVar[str | None] = None
     """The payload key that names the event. Without it, the SSE event name does."""
@@ -77,32 +82,31 @@ class Reader:
     def __init__(self, builder: TurnBuilder) -> None:
         self.builder = builder
         self._deviate = builder.deviate  # Bound once, for the `Fields` of every frame.
-        self._sequence_number: Any = None
-        self._is_numbered = False  # Whether the last payload had a `sequence_number`.
+        self.last_sequence_number: int | None = None
+        """That of the last message, if it had one. The parser makes its cursor from it."""
 
     def read(self, event: str, data: str) -> Draft | Repeat | None:
         """Parse one message, and return what its handler does. The parser calls this."""
         builder = self.builder
-        if builder._as_sent:
-            builder._as_sent = {}
-        builder.begin_payload(data)
+        self.last_sequence_number = None
+        if builder.originals:
+            builder.originals = {}
         if data == DONE:  # Failing to parse it would cost more than a short answer's text.
             self._read_text(event, data, _NO_VALUE)
             return None
         try:
             try:
-                payload, is_finite = load(data, False, builder._as_sent), True
+                payload, is_finite = load(data, False, builder.originals), True
             except _json.NotFinite:
-                payload, is_finite = load(data, True, builder._as_sent), False
+                payload, is_finite = load(data, True, builder.originals), False
         except ValueError as problem:
             self._read_text(event, data, problem)
             return None
         if type(payload) is not dict:
             self._read_other_value(event, data, payload)
             return None
-        self._is_numbered = is_numbered = "sequence_number" in payload
-        if is_numbered:
-            self._sequence_number = payload["sequence_number"]
+        if "sequence_number" in payload:
+            self.last_sequence_number = sequence_number_of(payload)
         name = event if event == "error" else self.name_of(event, payload)
         handler = self._handlers.get(name)
         if handler is None or name == DONE:
@@ -113,9 +117,7 @@ class Reader:
         fields = Fields(payload, name, self._deviate, data)
         if not builder.started:
             self.before_start(fields)
-        promise = handler(self, fields)
-        builder.begin_payload("")
-        return promise
+        return handler(self, fields)
 
     def name_of(self, event: str, payload: JSONObject) -> str:
         """Which wire event a message is."""
@@ -125,6 +127,11 @@ class Reader:
             return name
         # Gateways report their own failures in a bare object, whatever protocol they relay.
         return "error" if event == "message" and payload.get("error") else event
+
+    def is_error(self, event: str, payload: object) -> bool:
+        """Whether a message reports a failure. `payload` is its JSON value, if it has one."""
+        name = self.name_of(event, payload) if type(payload) is dict else event
+        return event == "error" or name.endswith("error")
 
     def handles(self, name: str) -> bool:
         """Whether the wire event `name` has a handler."""
@@ -144,8 +151,10 @@ class Reader:
 
     def on_http_error(self, error: ServerError) -> None:
         """Called with the error of a body under a status outside 2xx, to add what that implies."""
-        if error.retryable is None:
-            error.retryable = retryable_by_status(error.http_status)
+        # Gateways label any failure as a fault of the server, even one under 400.
+        if error.retryable is None or has_only_a_general_label(error):
+            by_status = retryable_by_status(error.http_status)
+            error.retryable = error.retryable if by_status is None else by_status
 
     def on_eof(self) -> None:
         """Called if input stops between frames, before the ending. Unless this ends the turn,

@@ -67,6 +67,16 @@ def retryable_by_status(status: int | None) -> bool | None:
     return status in (408, 429) or status >= 500
 
 
+def has_only_a_general_label(error: ServerError) -> bool:
+    """Whether nothing but `server_error` or `api_error` has made the error retryable."""
+    if not error.retryable or type(error.raw) is not dict:
+        return False
+    fields = Fields(error.raw)
+    is_stated = (fields.object("error") or fields).flag("retryable") is not None
+    is_busy = re.search(_BUSY, f"{error.code} {error.type}".lower())
+    return not is_stated and not is_busy and bool({error.code, error.type} & {*_SERVER_FAULTS})
+
+
 def _retryable_by_words(
     code: str | None, kind: str | None, finer_code: str | None, message: str | None
 ) -> bool | None:

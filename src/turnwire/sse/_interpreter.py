@@ -35,7 +35,7 @@ class Interpreter:
                     message.id = self.last_event_id
                     items.append(message)
                     data = []
-                elif event == "error":
+                elif event.rstrip(" \t") == "error":
                     self.skipped.append((False, "error:"))
                 event = ""
             elif line == last_event_line:

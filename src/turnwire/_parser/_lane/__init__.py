@@ -10,7 +10,6 @@ path takes those, and any frame that does more than append drops all templates. 
 no result.
 """
 
-from ._learner import Learner
-from ._template import Template
+from ._lane import RepeatLane, Taken
 
-__all__ = ["Learner", "Template"]
+__all__ = ["RepeatLane", "Taken"]

@@ -36,7 +36,7 @@ def cut(
     if lines is None:
         return None
     data_start, data_end = lines.span(2)
-    holes = _text_holes(lines[2], data_start, text, copies, lane._text_keys)
+    holes = _text_holes(lines[2], data_start, text, copies, lane.text_keys)
     if not holes:
         return None
     for key in ignored_keys:

@@ -28,7 +28,6 @@ class Learner:
         "_last",
         "_numbers_vary",
         "_skip",
-        "_taken",
         "has_ids",
         "has_numbers",
     )
@@ -36,7 +35,7 @@ class Learner:
     def __init__(self, lane: Lane) -> None:
         self._lane = lane
         self._last: Template | None = None
-        self._failures = self._skip = self._compilations = self._taken = 0
+        self._failures = self._skip = self._compilations = 0
         self._numbers_vary = False
         self.has_ids = self.has_numbers = False
         """What the frames of all the templates give the cursor."""
@@ -48,13 +47,13 @@ class Learner:
         promise: Draft | Repeat,
         events: list[Event],
         older: Template | None,
-        taken: int,
         crlf: bool,
         is_numbered: bool,
     ) -> Template | None:
         """The templates that hold after a frame whose handler made this promise.
 
-        `earlier` is the general path's frame before it, and `taken` counts the lane's frames.
+        `earlier` is the frame that the general path read before it. `events` are those that this
+        frame gave, and `older` is the newest template so far.
         """
         draft, copies, ignore = (promise, 1, ()) if isinstance(promise, Draft) else promise
         if len(events) == 2 and type(events[0]) is PartStarted:
@@ -62,13 +61,13 @@ class Learner:
         elif len(events) != 1:
             return None
         delta = events[-1]
-        if not isinstance(delta, Delta) or delta.index != draft.index or draft._pending_surrogate:
+        if not isinstance(delta, Delta) or delta.index != draft.index or draft.pending_surrogate:
             return None
-        if not self._is_worth_a_try(taken) or len(frame) > MAX_FRAME_SIZE:
+        if not self._is_worth_a_try() or len(frame) > MAX_FRAME_SIZE:
             # Each frame that does not fit them pays for trying the templates.
             return older if self._failures < MAX_TEMPLATES else None
         lane = self._lane
-        keys = as_keys(lane.ignore.union(ignore)) if ignore else lane._ignored_keys
+        keys = as_keys(lane.ignore.union(ignore)) if ignore else lane.ignored_keys
         layout = cut(frame, b"" if self._numbers_vary else earlier, delta.text, copies, lane, keys)
         if layout is None:
             return older
@@ -82,10 +81,12 @@ class Learner:
         self._last = Template(layout, draft, older, crlf)
         return self._last
 
-    def _is_worth_a_try(self, taken: int) -> bool:
+    def note_success(self) -> None:
+        """A template has fitted since the last frame was learned, so learning pays."""
+        self._failures = 0
+
+    def _is_worth_a_try(self) -> bool:
         last, self._last = self._last, None
-        if taken > self._taken:
-            self._taken, self._failures = taken, 0
         if last is not None and last.compiled:
             self._compilations += 1
             if self._compilations > FREE_COMPILATIONS:

@@ -1,7 +1,6 @@
 """A cut frame, ready to be matched against the frames that follow it."""
 
 from collections.abc import Callable, Container
-from itertools import takewhile
 from operator import eq
 
 from ..._model._events import Event
@@ -16,29 +15,26 @@ _new = object.__new__
 class Template:
     """A frame with its holes cut out, and the part that its text went to.
 
-    `Parser.feed` applies it to a read that is exactly one frame, and `run` to any other. After the
-    `head`, `feed` matches in one of three ways: by the one `tail` if the text is the only hole, by
+    `RepeatLane.read` applies it to a read that is exactly one frame, and `run` to any other. After
+    the `head`, `read` matches in one of three ways: by the `tail` if the text is the only hole, by
     the set of `tails` if there is padding too, and else by a pattern's `split` and its `row`.
     """
 
     __slots__ = (
-        "_layout", "_reach", "_run_row", "_run_shape", "buffer", "compiled", "head", "index",
-        "new_arguments", "older", "row", "split", "tail", "tails", "text_group", "twin", "withhold",
+        "_layout", "_reach", "_run_row", "_run_shape", "buffer", "compiled", "draft", "head",
+        "index", "new_arguments", "older", "row", "split", "tail", "tails", "text_group", "twin",
     )  # fmt: skip
 
     def __init__(
         self, layout: list[bytes], draft: Draft, older: "Template | None", crlf: bool
     ) -> None:
-        self.index = draft.index
-        self.buffer = draft._buffer
-        self.new_arguments = (draft._delta_class,)
+        self.draft, self.index, self.buffer = draft, draft.index, draft.new_text
+        self.new_arguments = (draft.delta_class,)
         """What `object.__new__` takes to make a delta. A ready tuple saves the lane 3%."""
         self.older = older
         """The next template to try."""
         self.twin: Template | None = None
         """`older`, if it has the same head and pattern, so that one match serves both."""
-        self.withhold: Callable[[str], bool] | None = None
-        """In a replay: takes a text that only repeats what was shown, or else returns False."""
         self.compiled = False
         self._layout = layout
         self._run_shape: Shape | None = None
@@ -89,8 +85,6 @@ class Template:
             texts = scan_strictly(f'["{strings}"]', 0)[0]
         else:
             texts = strings.split('","') if sources else []
-        if self.withhold is not None:
-            texts = [*takewhile(self.withhold, texts)]
         if len(texts) < matched:
             # If another part's frames come between, matching all the rest each time is quadratic.
             self._reach = len(texts) or 1
@@ -101,13 +95,12 @@ class Template:
             return start, 0
 
         self.buffer += "".join(texts).encode()
-        if self.withhold is None:
-            new_arguments, index = self.new_arguments, self.index
-            for text in texts:
-                delta = _new(*new_arguments)  # Quicker than calling the dataclass.
-                delta.index = index
-                delta.text = text
-                events.append(delta)
+        new_arguments, index = self.new_arguments, self.index
+        for text in texts:
+            delta = _new(*new_arguments)  # Quicker than calling the dataclass.
+            delta.index = index
+            delta.text = text
+            events.append(delta)
         return len(frames) - len(rest), len(texts)
 
     def _compile(

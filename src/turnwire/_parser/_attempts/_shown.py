@@ -1,0 +1,309 @@
+"""What the caller has been shown, and what a later attempt's events add to it.
+
+One attempt is *on show*: the turn has its parts and facts, and its events pass through with only
+their indexes changed. A new attempt is *behind* while it repeats what was shown, and then its
+events are dropped. At its first difference, or when it has repeated everything, it takes over.
+"""
+
+import sys
+
+from ..._model._events import (
+    ActionRequired,
+    ActionResolved,
+    Delta,
+    Event,
+    Heartbeat,
+    Retracted,
+    StepsUpdated,
+    TurnEnded,
+    TurnFailed,
+    TurnStarted,
+    UsageUpdated,
+)
+from ..._model._values import Step, Usage
+from ..._turn._state import TurnState
+from .._reading import Reading
+from .._reports import Report, fingerprint
+from ._actions import AttemptActions
+from ._comparison import Comparison, PartEvent
+from ._responses import Response, Responses, add_usages
+
+
+class _Attempt:
+    """What one attempt's events have said, as far as they have been passed on."""
+
+    __slots__ = ("actions", "reading", "repeated_reports", "reports", "response", "steps", "usage")
+
+    actions: AttemptActions  # These two are known once the attempt has started.
+    response: Response
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+        self.reports: dict[int, int] = {}
+        self.repeated_reports = 0
+        self.steps: tuple[Step, ...] = ()
+        self.usage: Usage | None = None
+
+    def join(self, response: Response, turn_id: str | None) -> None:
+        self.response = response
+        self.actions = AttemptActions(response.actions, has_turn_id=turn_id is not None)
+
+
+class ShownTurn:
+    """Begins with the `first` attempt on show, all of whose events the caller has had.
+
+    If that one `is_stored`, it stands for a turn from another parser, whose reports are unknown.
+    """
+
+    __slots__ = (
+        "_attempts", "_behind", "_comparison", "_indexes", "_offset", "_on_show", "_other_usage",
+        "_report_count", "_reports", "_responses", "_steps", "_stored", "_tools_requested",
+        "_usage",
+    )  # fmt: skip
+
+    def __init__(self, first: Reading, *, is_stored: bool = False) -> None:
+        state = first.builder.state
+        self._responses = Responses(state.extra_usage if is_stored else None)
+        if is_stored:
+            state.extra_usage = None
+        self._on_show = attempt = _Attempt(first)
+        attempt.join(self._responses.find(first, state.id, None), state.id)
+        if state.actions is not None:
+            attempt.actions.adopt(state.actions)
+        attempt.reports, attempt.steps, attempt.usage = (
+            dict(first.reports),
+            state.steps,
+            state.usage,
+        )
+        self._stored = attempt if is_stored else None
+        self._attempts = {first: attempt}
+        self._behind: _Attempt | None = None
+        self._comparison = Comparison([])  # Of the attempt that is behind, while there is one.
+        # The caller's index for a part on show: the one listed, or else its own plus the offset.
+        self._indexes: dict[int, int] = {}
+        self._offset = 0
+        # What the caller was last told, by whichever attempt.
+        self._steps, self._usage = state.steps, state.usage
+        self._tools_requested: list[str] = []
+        self._reports = dict(first.reports)
+        if is_stored and state.steps:
+            self._reports[fingerprint(StepsUpdated(state.steps))] = 1
+        self._report_count = sum(self._reports.values())
+        self._other_usage = self._responses.spent_beside(attempt.response)
+
+    @property
+    def reading(self) -> Reading:
+        """The attempt that is on show."""
+        return self._on_show.reading
+
+    def state(self) -> TurnState:
+        """The turn as it is shown: the attempt on show, with what outlasts an attempt."""
+        state = self._on_show.reading.builder.state.copy()
+        state.steps, state.usage = self._steps, state.usage or self._usage
+        state.actions = self._on_show.response.actions.ledger
+        state.extra_usage = add_usages([self._other_usage, state.extra_usage])
+        state.tools_requested = max(state.tools_requested or [], self._tools_requested, key=len)
+        return state
+
+    def is_another_response(self, reading: Reading) -> bool:
+        """Whether this attempt is behind, and has another id than the turn shows."""
+        attempt = self._attempts.get(reading)
+        is_behind = attempt is not None and attempt is self._behind
+        return is_behind and attempt is not None and attempt.response is not self._on_show.response
+
+    def has_repeated_all(self, reading: Reading) -> bool:
+        """Whether this attempt has all the parts and actions that are shown."""
+        if self._behind is not None and self._behind.reading is reading:
+            return self._comparison.has_repeated_all and not self._behind.actions.unrepeated
+        return reading is self.reading
+
+    def note_answer(self, action_id: str) -> None:
+        self._on_show.response.actions.note_answer(action_id)
+
+    def note_abandoned(self, reading: Reading) -> None:
+        """A gateway has spliced a retry in after this attempt."""
+        self._attempts[reading].response.abandoned_length = _length_of(reading)
+
+    def pass_on(self, reading: Reading, events: list[Event]) -> list[Event]:
+        """The events that the caller gets for these events of an attempt."""
+        attempt = self._attempts.get(reading) or self._add(reading)
+        passed: list[Event] = []
+        for event in events:
+            if not isinstance(event, Delta):
+                self._pass_on_other(attempt, event, passed)
+            elif attempt is self._on_show:
+                event.index = self._indexes.get(event.index, event.index + self._offset)
+                passed.append(event)
+            elif not self._comparison.add_delta(event) or self._has_caught_up(attempt):
+                passed += self.take_over()
+        return passed
+
+    def pass_on_again(self, reading: Reading) -> list[Event]:
+        """Bring back an attempt that has ended since another one replaced it."""
+        self._add(reading)
+        return self.pass_on(reading, reading.builder.turn.to_events())
+
+    def take_over(self) -> list[Event]:
+        """Put the attempt that is behind on show, and return the events that this takes."""
+        old, new, comparison = self._on_show, self._behind, self._comparison
+        if new is None:
+            return []
+        next_index = old.reading.builder.next_index + self._offset
+        part_events, self._indexes = comparison.difference(self._index_of, next_index)
+        next_index += sum(index >= next_index for index in self._indexes.values())
+        self._offset = next_index - comparison.next_index
+        self._tools_requested = self.state().tools_requested or []
+        self._on_show, self._behind, self._comparison = new, None, Comparison([])
+        self._count_usage(old)
+        self._attempts, self._stored = {new.reading: new}, None
+        if new.response is not old.response:
+            resolved = self._leave(old.response)
+        elif any(isinstance(event, Retracted) for event in part_events):
+            resolved = []  # The answer differs, so it may yet come to the action that waits.
+        else:
+            resolved = list(map(ActionResolved, new.actions.withdraw_unrepeated()))
+        is_same = new.response is old.response
+        return [*resolved, *part_events, *self._correct_progress(new, is_same_response=is_same)]
+
+    def _add(self, reading: Reading) -> _Attempt:
+        started = {key: each for key, each in self._attempts.items() if key.builder.started}
+        self._attempts = started | {self.reading: self._on_show, reading: _Attempt(reading)}
+        return self._attempts[reading]
+
+    def _pass_on_other(self, attempt: _Attempt, event: Event, passed: list[Event]) -> None:
+        is_behind = attempt is not self._on_show
+        if isinstance(event, Heartbeat):
+            passed.append(event)
+        elif isinstance(event, Report):
+            passed += self._report(attempt, event)
+        elif isinstance(event, TurnStarted):
+            passed += self._start(attempt, event)
+        elif isinstance(event, UsageUpdated):
+            attempt.usage = event.usage
+            if not is_behind:
+                self._usage = event.usage
+                passed.append(event)
+        elif isinstance(event, ActionRequired):
+            if attempt.actions.note_request(event.action):
+                passed += self.take_over() if is_behind else ()
+                passed += *map(ActionResolved, attempt.actions.withdraw_unrepeated()), event
+        elif isinstance(event, ActionResolved):
+            passed += map(ActionResolved, attempt.actions.note_resolution(event.action))
+        elif isinstance(event, TurnEnded | TurnFailed):
+            passed += self._end(attempt, event)
+        elif isinstance(event, PartEvent) and not is_behind:
+            passed.append(self._with_known_indexes(event))
+        elif isinstance(event, PartEvent) and not self._comparison.add(event):
+            passed += self.take_over()
+        if attempt is self._behind and self._has_caught_up(attempt):
+            passed += self.take_over()
+
+    def _start(self, attempt: _Attempt, event: TurnStarted) -> list[Event]:
+        shown = self._on_show
+        if attempt is shown:  # The first attempt had not started, and has now been resumed.
+            shown.response.id = event.id
+            return [event]
+        self._count_usage(self._behind or shown)
+        attempt.join(self._responses.find(attempt.reading, event.id, shown.response), event.id)
+        self._behind, self._attempts = attempt, {shown.reading: shown, attempt.reading: attempt}
+        builder = shown.reading.builder
+        retractions = length = 0
+        if attempt.response is shown.response:
+            if retractions := builder.retractions:
+                length = _length_of(shown.reading)
+        elif attempt.response.abandoned_length is not None:
+            # This replays a body with a spliced retry, so all up to that retry is history.
+            retractions, length = sys.maxsize, attempt.response.abandoned_length
+        self._comparison = Comparison(builder.state.drafts, retractions, length)
+        return [] if builder.started else [event, *self.take_over()]
+
+    def _has_caught_up(self, attempt: _Attempt) -> bool:
+        comparison = self._comparison
+        if not comparison.has_repeated_all:
+            return False
+        if comparison.has_news or attempt.response is not self._on_show.response:
+            return True
+        # A replay is about to repeat these too. Taking over sooner would set the turn back.
+        return (
+            comparison.has_same_fields
+            and attempt.usage == self._usage
+            and attempt.repeated_reports >= self._report_count
+            and not attempt.actions.unrepeated
+        )
+
+    def _report(self, attempt: _Attempt, event: Report) -> list[Event]:
+        key = fingerprint(event)
+        count = attempt.reports[key] = attempt.reports.get(key, 0) + 1
+        is_new = count > self._reports.get(key, 0)
+        attempt.repeated_reports += 1
+        if is_new:
+            self._reports[key] = count
+            self._report_count += 1
+            is_new = not self._came_before_storing(attempt, event)
+        if isinstance(event, StepsUpdated):
+            attempt.steps = event.steps
+            if attempt is self._on_show:  # Steps are state, so even a repeat can be news.
+                is_new |= key != fingerprint(StepsUpdated(self._steps))
+            if is_new or attempt is self._on_show:
+                self._steps = event.steps
+        return [event] if is_new else []
+
+    def _came_before_storing(self, attempt: _Attempt, event: Report) -> bool:
+        """A stored turn does not list its reports, but a replay shows which came early enough."""
+        if self._stored is None or attempt is not self._behind:
+            return False
+        if attempt.response is not self._stored.response:
+            return False
+        if isinstance(event, StepsUpdated) and attempt.steps != self._steps:
+            return len(event.steps) <= len(self._steps)
+        return not self._comparison.has_repeated_all or bool(attempt.actions.unrepeated)
+
+    def _end(self, attempt: _Attempt, ending: TurnEnded | TurnFailed) -> list[Event]:
+        events = self.take_over() if attempt is self._behind else []
+        self._count_usage(self._behind or attempt)
+        if isinstance(ending, TurnEnded):
+            events += map(ActionResolved, attempt.actions.withdraw_unrepeated())
+            events += self._correct_progress(attempt, is_same_response=True)
+            ending.usage = attempt.reading.builder.state.usage or self._usage
+        return [*events, ending]
+
+    def _leave(self, response: Response) -> list[Event]:
+        """Another response has taken over, so no answer to this one's actions counts any more."""
+        actions, self._tools_requested = response.actions, []
+        if response.abandoned_length is not None:
+            return list(map(ActionResolved, actions.ledger.resolve_all()))
+        return list(map(ActionResolved, actions.withdraw(actions.ledger.waiting_positions())))
+
+    def _correct_progress(self, attempt: _Attempt, *, is_same_response: bool) -> list[Event]:
+        """Make the steps and the usage the attempt's own. A replay that has none erases nothing."""
+        events: list[Event] = []
+        if attempt.steps != self._steps and (attempt.steps or not is_same_response):
+            self._steps = attempt.steps
+            events.append(StepsUpdated(attempt.steps))
+        usage = attempt.usage
+        if usage is None and self._usage is not None and not is_same_response:
+            usage = Usage()  # No event could say that there is none any more.
+        if usage is not None and usage != self._usage:
+            self._usage = usage
+            events.append(UsageUpdated(usage))
+        return events
+
+    def _count_usage(self, attempt: _Attempt) -> None:
+        attempt.response.note_usage(attempt.reading)
+        self._other_usage = self._responses.spent_beside(self._on_show.response)
+
+    def _index_of(self, own_index: int) -> int:
+        return self._indexes.get(own_index, own_index + self._offset)
+
+    def _with_known_indexes(self, event: PartEvent) -> Event:
+        if isinstance(event, Retracted):
+            event.indexes = tuple(map(self._index_of, event.indexes))
+        else:
+            event.index = self._index_of(event.index)
+        return event
+
+
+def _length_of(reading: Reading) -> int:
+    """How much text an attempt has had, with what it retracted."""
+    builder = reading.builder
+    return builder.retracted_length + sum([len(draft.text) for draft in builder.drafts()])

@@ -1,0 +1,182 @@
+"""One body's lane: its templates, the matching of a single frame, and what it has taken."""
+
+from typing import NamedTuple
+
+from ..._model._events import Event
+from ..._turn._draft import Draft
+from ..._turn._memory import HUGE_PAYLOAD, TEXT_FACTOR, MemoryBudget
+from ..._util._json import scan_string
+from ...seam import Lane, Repeat
+from ._learner import Learner
+from ._template import Template
+
+_MAX_KEPT_RUN = 2048  # Finding the last frame of a shorter run can wait until it is needed.
+_MAX_COST_PER_BYTE = 3 * TEXT_FACTOR  # A byte that is no UTF-8 becomes the three of U+FFFD.
+_new = object.__new__
+
+
+class Taken(NamedTuple):
+    """The frames that the lane has taken since the reader last saw one."""
+
+    frame_count: int
+    text_size: int
+    last_frames: bytes
+    """The last one, perhaps after a few others."""
+    has_ids: bool
+    has_numbers: bool
+
+
+class RepeatLane:
+    """Takes the frames that fit a template, and declines all others.
+
+    The lane checks no limit itself. Instead it declines whatever could come near one, so that the
+    general path trips each limit at the same frame as it would with no lane.
+    """
+
+    __slots__ = (
+        "_earlier", "_granted", "_last_frames", "_learner", "_read_room", "_settings", "_template",
+        "_text_room", "frame_count", "has_crlf", "is_active",
+    )  # fmt: skip
+
+    def __init__(self, settings: Lane | None) -> None:
+        self._settings = settings
+        self._learner: Learner | None = None
+        self._template: Template | None = None  # The newest. Each leads to an older one.
+        self._earlier = b""  # The last frame that the general path read.
+        self._last_frames = b""
+        self._granted = self._read_room = 0  # The bytes that `read` could take, and still can.
+        self._text_room = 0  # The bytes of frames whose text is sure to fit the turn's memory.
+        self.is_active = False
+        self.has_crlf = False
+        """Whether the body's lines end with CRLF."""
+        self.frame_count = 0
+        """How many frames have been taken since `hand_over` was last called."""
+
+    def read(self, data: bytes) -> list[Event] | None:
+        """The one event of a read that is exactly one frame that fits a template, or else `None`.
+
+        Every frame of a long answer passes here, and one more call would add a tenth to its cost.
+        That is why the three ways of matching are all in this method.
+        """
+        template = self._template
+        if template is None or (room := self._read_room - len(data)) < 0:
+            return None
+        while True:
+            try:
+                if (rest := data.removeprefix(template.head)) == data:
+                    pass
+                elif template.tail is None:  # There are holes besides the text: use the pattern.
+                    split = template.split  # Quicker to call from a local.
+                    row = split(rest, 1)
+                    encoded = row.pop(template.text_group)
+                    if row == template.row or (
+                        (twin := template.twin) and row == (template := twin).row
+                    ):
+                        text = encoded.decode()
+                        if "\\" in text:  # In arguments, nearly always before a quote.
+                            source, text = text, text.replace('\\"', '"')
+                            if "\\" in text:
+                                text = scan_string(source + '"', 0)[0]
+                            encoded = text.encode()
+                        break
+                elif (  # String methods see that this fits in half the time that a pattern takes.
+                    (encoded := rest.removesuffix(template.tail)) != rest
+                    and (text := encoded.decode())
+                    and text.isprintable()
+                    and '"' not in text
+                    and "\\" not in text
+                ):
+                    break
+                else:  # The text has an escape, or the frame has padding.
+                    encoded, _, tail = rest.partition(b'"')
+                    text = encoded.decode()
+                    if "\\" in text or not text.isprintable():
+                        source = rest.decode()
+                        text, end = scan_string(source, 0)
+                        encoded, tail = text.encode(), source[end:].encode()
+                    if tail in template.tails and text:
+                        break
+            except (ValueError, IndexError):  # Bad UTF-8 or escapes, or no match to pop from.
+                pass
+            if (template := template.older) is None:
+                return None
+        template.buffer += encoded
+        self._read_room = room
+        self.frame_count += 1
+        self._last_frames = data
+        delta = _new(*template.new_arguments)  # Quicker than calling the dataclass.
+        delta.index = template.index
+        delta.text = text
+        return [delta]
+
+    def read_run(self, frames: bytes, start: int, events: list[Event]) -> int:
+        """Take the frames from `start` on that fit one template, and say where they stop."""
+        size = len(frames) - start
+        template = self._template if size <= self._text_room and size <= HUGE_PAYLOAD else None
+        while template is not None:
+            stop, count = template.run(frames, start, events)
+            if count:
+                self.frame_count += count
+                self._text_room -= stop - start
+                if stop - start > _MAX_KEPT_RUN:
+                    start = frames.rfind(b"\n\n", start, stop - 2) + 1 or start
+                self._last_frames = frames[start:stop]
+                return stop
+            template = template.older
+        return start
+
+    def resume(self, room: int) -> None:
+        """The body is between two frames, so let `read` take up to `room` bytes."""
+        self._granted = self._read_room = min(room, self._text_room, HUGE_PAYLOAD)
+
+    def size_read(self) -> int:
+        """How many bytes `read` has taken since `resume`."""
+        return self._granted - self._read_room
+
+    def pause(self) -> int:
+        """Have `read` decline everything until `resume`, and return `size_read`."""
+        size = self._granted - self._read_room
+        self._text_room -= size
+        self._granted = self._read_room = 0
+        return size
+
+    def hand_over(self) -> Taken:
+        """Say what has been taken, and count from zero again."""
+        assert self._learner is not None  # Nothing is taken without a template.
+        text_size, template = 0, self._template
+        while template is not None:
+            text_size += template.draft.take_uncounted_size()
+            template = template.older
+        count, self.frame_count = self.frame_count, 0
+        learner = self._learner
+        return Taken(count, text_size, self._last_frames, learner.has_ids, learner.has_numbers)
+
+    def learn(
+        self,
+        frame: bytes,
+        promise: Draft | Repeat,
+        events: list[Event],
+        memory: MemoryBudget,
+        is_numbered: bool,
+    ) -> None:
+        """The general path has read `frame`. Its handler made this promise, and these events."""
+        if self._settings is None:
+            return
+        learner = self._learner = self._learner or Learner(self._settings)
+        if self._last_frames:
+            learner.note_success()
+            self._last_frames = b""
+        self._template = learner.learn(
+            frame, self._earlier, promise, events, self._template, self.has_crlf, is_numbered
+        )
+        self.is_active, self._earlier = self._template is not None, frame
+        self._text_room = memory.room // _MAX_COST_PER_BYTE
+
+    def forget(self, frame: bytes = b"") -> None:
+        """Drop all templates, since the general path has read a `frame` that did more."""
+        self._template, self.is_active, self._earlier = None, False, frame
+
+    def close(self) -> None:
+        """The body is over, so let go of all that was learned."""
+        self.forget()
+        self._learner, self._last_frames = None, b""

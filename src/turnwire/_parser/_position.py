@@ -1,0 +1,111 @@
+"""How far a stream has been read: the cursor, and what it takes to check a resumed body."""
+
+from .._model._values import Cursor
+from .._util._json import load_or
+from ..seam._reader import sequence_number_of
+from ..sse import Message
+from ..sse._interpreter import Interpreter
+from ._lane import Taken
+
+_MAX_KEPT_MESSAGE = 4096
+
+
+class Position:
+    """Follows the SSE ids and the sequence numbers of one reading's messages."""
+
+    __slots__ = (
+        "_event_id", "_first_id", "_has_gaps", "_id_count", "_lane_count", "_lane_frames",
+        "_number", "_uncounted", "last_message",
+    )  # fmt: skip
+
+    def __init__(self) -> None:
+        self.last_message: tuple[str, str] | None = None
+        """The event and data of the last message that the reader saw, unless that was large."""
+        self._event_id = ""
+        self._first_id: tuple[str, int] | None = None  # With the hash of its message's data.
+        self._id_count = 0
+        self._number: int | None = None
+        self._has_gaps = False
+        # The lane parses nothing, so the number in its last frame is only looked up on demand.
+        self._lane_frames, self._lane_count = b"", 0
+        # A last message that lacked its blank line, and the cursor before it.
+        self._uncounted: tuple[tuple[str, str], Cursor] | None = None
+
+    def cursor(self) -> Cursor:
+        if self._uncounted is not None:
+            return self._uncounted[1]
+        return Cursor(self._event_id or None, self.number())
+
+    def number(self) -> int | None:
+        """The sequence number of the last message that had one."""
+        if self._lane_count:
+            number = sequence_number_of(load_or(_last_message(self._lane_frames).data, None))
+            self._lane_count -= 1
+            if number is not None:
+                self._note_number(number)
+            self._lane_count = 0
+        return self._number
+
+    def is_gapless(self) -> bool:
+        """Whether the stream has sequence numbers, and each has been one more than the last."""
+        return self.number() is not None and not self._has_gaps
+
+    def note(self, event: str, data: str, event_id: str | None, number: int | None) -> None:
+        """Move past a message that has been read. `event_id` is `None` if it had no id line."""
+        self.last_message = (event, data) if len(data) <= _MAX_KEPT_MESSAGE else None
+        self._uncounted = None
+        if event_id is not None:
+            self._first_id = self._first_id or (event_id, hash(data))
+            self._event_id = event_id
+            self._id_count += 1
+        if number is not None:
+            self._note_number(number)
+
+    def note_lane_frames(self, taken: Taken) -> None:
+        if taken.has_ids:
+            self._event_id = _last_message(taken.last_frames).id
+            self._id_count += taken.frame_count
+        if taken.has_numbers:
+            self._lane_frames = taken.last_frames
+            self._lane_count += taken.frame_count
+
+    def continue_ids(self, earlier: "Position") -> None:
+        """Take over the SSE ids of an earlier reading of the same body."""
+        self._event_id, self._first_id = earlier._event_id, earlier._first_id
+        self._id_count = earlier._id_count
+
+    def leave_uncounted(self, event: str, data: str, cursor_before: Cursor) -> None:
+        """Keep a message that lacked its blank line out of the cursor.
+
+        Its id line may have been cut or still to come, so a server must send the message again.
+        """
+        self._uncounted = self._uncounted or ((event, data), cursor_before)
+
+    def is_uncounted(self, event: str, data: str) -> bool:
+        return self._uncounted is not None and self._uncounted[0] == (event, data)
+
+    def count_again(self, event_id: str | None) -> None:
+        """Count a message that was left uncounted. `event_id` is its id, if that is now known."""
+        if self._uncounted is not None:
+            self._uncounted = None
+            if event_id is not None:
+                self._event_id = event_id
+
+    def is_first_message(self, data: str, event_id: str | None) -> bool:
+        """Whether a message has the SSE id that the stream began with."""
+        if not event_id or self._first_id is None or event_id != self._first_id[0]:
+            return False
+        # If all messages have one id, only the data can tell.
+        do_ids_differ = self._id_count == 1 or self._event_id != event_id
+        return do_ids_differ or hash(data) == self._first_id[1]
+
+    def _note_number(self, number: int) -> None:
+        if self._number is not None and number != self._number + self._lane_count + 1:
+            self._has_gaps = True
+        self._number, self._lane_count = number, 0
+
+
+def _last_message(frames: bytes) -> Message:
+    message = Interpreter().read(frames.replace(b"\r", b""))[-1]
+    assert isinstance(message, Message)  # The lane takes no comments.
+    return message

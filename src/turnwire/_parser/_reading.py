@@ -1,0 +1,133 @@
+"""One reading of a turn from its start: whole messages in, events out."""
+
+from typing import cast
+
+from .._model._errors import LimitExceeded, MalformedStream, Restarted, StreamError
+from .._model._values import Cursor, Limits
+from .._turn._builder import TurnBuilder
+from .._turn._draft import Draft
+from .._turn._memory import HUGE_PAYLOAD, LARGE_PAYLOAD, TEXT_FACTOR
+from .._turn._turn import Turn
+from ..seam import Dialect, Reader, Repeat
+from ._document import read_document
+from ._lane import Taken
+from ._position import Position
+from ._reports import REPORT_TYPES, Report, fingerprint
+
+_TOO_DEEP = "a payload is nested too deep for the caller's stack"
+_BYTES_PER_REPORT = 300  # For counting one more distinct report, here and in the layer above.
+
+
+class Reading:
+    """A dialect's reader with its builder. A resumed body goes on with the same reading.
+
+    A failure only stops the builder and sets `builder.failure`. The owner of the reading decides
+    whether that ends the turn.
+    """
+
+    __slots__ = (
+        "builder", "cut_reason", "dialect", "is_paused", "is_resumable", "position", "reader",
+        "reports",
+    )  # fmt: skip
+
+    def __init__(self, dialect: Dialect, limits: Limits, strict: bool) -> None:
+        self.dialect = dialect
+        self.builder = TurnBuilder(
+            limits,
+            strict=strict,
+            advice_if_interrupted=dialect.advice_if_interrupted,
+            origin=dialect.origin,
+            holds_failure=True,
+        )
+        self.reader = dialect.reader(self.builder)
+        self.position = Position()
+        self.reports: dict[int, int] = {}
+        """How often each report has come, by its fingerprint."""
+        self.is_paused = False
+        """Whether its last body is over, and no other has brought it a new message since."""
+        self.cut_reason = ""
+        """Set if the last message was cut or a failure, so that the answer cannot be whole."""
+        self.is_resumable = True
+
+    def restore(self, turn: Turn) -> None:
+        """Stand for a turn that another parser read. No body can go on with this reading."""
+        self.builder.restore(turn)
+        self.reader, self.is_resumable = Reader(self.builder), False
+
+    def cursor(self) -> Cursor:
+        return self.position.cursor() if self.is_resumable else Cursor()
+
+    def read(self, event: str, data: str, event_id: str | None) -> Draft | Repeat | None:
+        """Read one message, and return its handler's promise to the lane.
+
+        Raises `Restarted` if the message starts another turn, and a `StreamError` if it is bad.
+        """
+        builder, reader = self.builder, self.reader
+        memory, events = builder.memory, builder.events
+        event_count = len(events)
+        if len(data) > HUGE_PAYLOAD:
+            memory.check_json(data)
+        memory.payload = data
+        try:
+            promise = reader.read(event, data)
+            if len(data) > LARGE_PAYLOAD and promise is None:
+                builder.count_kept()
+        except RecursionError:
+            raise LimitExceeded(_TOO_DEEP) from None
+        except StreamError:
+            # After half a message, there is no right place to go on from.
+            self.is_resumable &= len(events) == event_count
+            raise
+        finally:
+            memory.payload = ""
+        if promise is None:
+            for new_event in events[event_count:]:
+                if type(new_event) in REPORT_TYPES:
+                    self._count_report(cast(Report, new_event))
+        # An error by itself is no part of the answer, so a resumed body goes on from before it.
+        if builder.failure is None or len(events) > event_count:
+            self.position.note(event, data, event_id, reader.last_sequence_number)
+        return promise
+
+    def read_document(self, text: str) -> None:
+        """Read a body that is JSON. Raises a `StreamError` if it is cut or bad."""
+        if len(text) > HUGE_PAYLOAD:
+            self.builder.memory.check_json(text)
+        self.builder.count_kept(text)
+        try:
+            read_document(text, self.reader)
+        except Restarted:
+            raise MalformedStream("the body holds more than one answer") from None
+        except RecursionError:
+            raise LimitExceeded(_TOO_DEEP) from None
+
+    def note_lane_frames(self, taken: Taken) -> None:
+        """Account for the frames that went past the reader."""
+        self.position.note_lane_frames(taken)
+        self.builder.memory.spend(TEXT_FACTOR * taken.text_size)
+
+    def end_if_whole(self) -> bool:
+        """End the turn if the answer was whole when its last body stopped, and say so."""
+        if not self.is_paused or self.cut_reason or not self.builder.started:
+            return False
+        try:
+            self.reader.on_eof()
+        except StreamError:
+            return False
+        if self.builder.failure is not None:
+            self.builder.dismiss_failure()
+        return self.builder.done
+
+    def release_reader(self) -> None:
+        """The turn has ended, so keep its `raw` and let go of all else that the reader holds."""
+        state = self.builder.state
+        if state.raw is None:
+            state.raw = self.reader.raw()
+        self.reader = Reader(self.builder)
+        self.position.count_again(None)  # No server will send a last message again now.
+
+    def _count_report(self, report: Report) -> None:
+        key = fingerprint(report)
+        if key not in self.reports and not self.builder.done:
+            self.builder.memory.spend(_BYTES_PER_REPORT)
+        self.reports[key] = self.reports.get(key, 0) + 1

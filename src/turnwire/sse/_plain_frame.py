@@ -1,0 +1,32 @@
+"""A shortcut past the framer and the interpreter, for the forms that nearly all frames have.
+
+It takes a quarter of their time, which makes a short answer 13 to 27% faster to read.
+"""
+
+_CR = ord("\r")
+
+
+def read_plain_frame(frame: bytes) -> tuple[str, str, bytes] | None:
+    """Read exactly one comment line, or one `data` line with or without an `event` line before it.
+
+    Returns the event's name ("" for a comment), its data, and the frame with LF line ends. Returns
+    `None` if the bytes are anything else, such as two frames or half of one.
+    """
+    if _CR in frame:
+        if frame[-3:] != b"\n\r\n":
+            return None
+        frame = b"\n".join(frame.splitlines()) + b"\n"
+    line, _, rest = frame.partition(b"\n")
+    event = "message"
+    if rest != b"\n":
+        if (name := line.removeprefix(b"event: ")) == line:
+            return None
+        line, _, rest = rest.partition(b"\n")
+        if rest != b"\n":
+            return None
+        event = name.decode("utf-8", "replace") or event
+    if (data := line.removeprefix(b"data: ")) != line:
+        return event, data.decode("utf-8", "replace"), frame
+    if frame[:2] == b": ":
+        return "", line[2:].decode("utf-8", "replace"), frame
+    return None
