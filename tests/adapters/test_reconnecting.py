@@ -169,7 +169,7 @@ class TestReplay:
         server.play(START + HELLO, HANG_UP)
         for _ in range(3):
             server.play(status=503)
-        with pytest.raises(tw.TruncatedStream, match="HTTP 503") as caught:
+        with pytest.raises(tw.TruncatedStream, match="request failed: ConnectionError") as caught:
             shown_text(chat())
         assert (caught.value.turn.status, caught.value.turn.text) == ("interrupted", "Hello")
 

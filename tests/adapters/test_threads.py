@@ -49,7 +49,7 @@ def test_a_failure_is_raised_once_by_the_loop_and_always_by_until_done():
     cause = OSError("reset")
     events = EventStream(breaking(cause, START), NiuCore())
     assert names([next(events), next(events)]) == ["TurnStarted", "TurnFailed"]
-    with pytest.raises(tw.TruncatedStream, match="reset"):
+    with pytest.raises(tw.TruncatedStream, match=r"broke: OSError$"):
         next(events)
     assert (list(events), events.turn.error.__cause__) == ([], cause)
     with pytest.raises(tw.TruncatedStream):

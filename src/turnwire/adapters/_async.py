@@ -63,6 +63,7 @@ class AsyncStream(BaseStream, ABC):
         **options: Unpack[ParserOptions],
     ) -> None:
         super().__init__(chunks, dialect, options)
+        self._follows_dialect = idle_timeout is _Default.DIALECT
         self._idle_timeout = (
             dialect.idle_timeout if idle_timeout is _Default.DIALECT else idle_timeout
         )
@@ -122,6 +123,9 @@ class AsyncStream(BaseStream, ABC):
                 await self._end_body(problem)
             else:
                 events += self.parser.feed(chunk)
+                failure = self._reconnecting and self.parser.failure
+                if failure and self._take_held_failure(failure):
+                    await self._disconnect()
         return events.popleft()
 
     async def until_done(self) -> Turn:
@@ -153,13 +157,15 @@ class AsyncStream(BaseStream, ABC):
         self._connection = AsyncExitStack()
         body = await self._connection.enter_async_context(self._begin_attempt())
         self._open(self._begin_body(body))
+        if self._follows_dialect:  # Another API may be silent for longer.
+            self._idle_timeout = self._dialect.idle_timeout
 
     async def _end_body(self, problem: BaseException) -> None:
         try:
             if isinstance(problem, StopAsyncIteration):
                 self._take_eof()
             else:
-                self._take_failure(problem)
+                self._take_exception(problem)
         finally:
             await self._disconnect()
 

@@ -15,12 +15,14 @@ from .. import (
     StreamError,
     TruncatedStream,
     Turn,
+    TurnError,
     TurnStatus,
 )
 from ..seam import Dialect
 from ._reconnecting import Attempt, Body, Reconnecting
 
 READ_SIZE = 64 * 1024
+_MISTAKES_IN_CONNECT = (TypeError, NameError, AttributeError, LookupError, AssertionError)
 
 
 def read_method(source: object, *names: str) -> Callable[[], Any] | None:
@@ -52,40 +54,52 @@ def _refuse_whole_body_read(response: object, read: Callable[..., object]) -> No
         raise TypeError(f"chunks cannot be the response itself; pass {advice}") from None
 
 
-def _error_for(problem: Exception, *, is_connected: bool) -> StreamError:
-    error: StreamError
+def _error_for(problem: Exception, name: str, *, is_connected: bool) -> TurnError:
+    error: TurnError
     if isinstance(problem, TimeoutError):
         what = "the stream went silent" if is_connected else "the request timed out"
-        error = IdleTimeout(f"{what}: {problem}")
+        error = IdleTimeout(f"{what}: {name}")
     else:
         what = "the connection broke" if is_connected else "the request failed"
-        error = TruncatedStream(f"{what}: {type(problem).__name__}: {problem}")
+        error = TruncatedStream(f"{what}: {name}")
     error.__cause__ = problem
     return error
 
 
 class BaseStream:
+    """The part of an `EventStream` that does no I/O."""
+
     _at_eof = False
     _is_over = False  # The loop has been told how the turn ended.
     _is_entered = False
     _reconnecting: Reconnecting[Any] | None = None
     _attempts_made = 0
-    _last_error: StreamError | None = None
+    _last_error: TurnError | None = None
+    _own_timeout: TimeoutError | None = None
     _http_status: int | None = 200  # None until an attempt has its response.
 
     def __init__(self, source: object, dialect: Dialect, options: ParserOptions) -> None:
-        self.parser = Parser(dialect, **options)
-        """The parser behind this stream, for `resolve`."""
-        self._events: deque[Event] = deque()
+        if options.get("retry") is not None:
+            raise TypeError("only another response can retry: give retry to a Reconnecting")
         if isinstance(source, Reconnecting):
             if "http_status" in options:
                 raise TypeError("each response has its own status: give http_status to its Body")
             self._reconnecting = source
+            # The parser holds every failure, so that `_may_retry` alone decides.
+            options["retry"] = lambda error: True
+        self.parser = Parser(dialect, **options)
+        """The parser behind this stream."""
+        self._dialect = dialect
+        self._events: deque[Event] = deque()
 
     @property
     def turn(self) -> Turn:
         """The turn so far. It can be ahead of the event in hand."""
         return self.parser.turn
+
+    def resolve(self, action_id: str) -> None:
+        """Say that you have answered the action with this id, so that it is no longer pending."""
+        self.parser.resolve(action_id)
 
     @property
     def _can_drain(self) -> bool:
@@ -96,6 +110,14 @@ class BaseStream:
     @property
     def _has_attempts_left(self) -> bool:
         return self._reconnecting is not None and self._attempts_made < self._reconnecting.attempts
+
+    def _may_retry(self, error: TurnError) -> bool:
+        if self._reconnecting is None or not self._has_attempts_left:
+            return False
+        self._last_error, error.turn = error, self.turn
+        if isinstance(error, StreamError):
+            error.advice = error.advice or self._dialect.advice_if_interrupted
+        return self._reconnecting.retry(error)
 
     def _begin_attempt(self) -> Any:
         """The caller's context manager for the next response."""
@@ -111,29 +133,51 @@ class BaseStream:
         """The source of the response's bytes."""
         if not isinstance(body, Body):
             raise TypeError(f"connect must give a Body, not {type(body).__name__}")
-        self.parser.reconnect(resume=body.resume, http_status=body.http_status)
-        self._http_status, self._at_eof = body.http_status, False
+        status = body.http_status
+        self.parser.reconnect(resume=body.resume, http_status=status, dialect=body.dialect)
+        self._dialect = body.dialect or self._dialect
+        self._http_status, self._at_eof = status, False
         return body.chunks
+
+    def _timeout(self, seconds: float) -> TimeoutError:
+        """What to raise when the adapter's own idle timeout has passed."""
+        self._own_timeout = TimeoutError(f"no byte for {seconds:g} s")
+        return self._own_timeout
+
+    def _take_held_failure(self, failure: TurnError) -> bool:
+        """Say whether another attempt follows this failure. If none does, end the turn with it."""
+        if self._may_retry(failure):
+            return True
+        self._events += self.parser.feed_eof()
+        return False
 
     def _take_eof(self) -> None:
         self._at_eof = True
         self._events += self.parser.feed_eof(keep_open=self._has_attempts_left)
         if not self.parser.done:
-            self._last_error = TruncatedStream("the stream stopped before the turn's ending")
+            cut = TruncatedStream("the stream stopped before the turn's ending")
+            self._take_held_failure(self.parser.failure or cut)
 
-    def _take_failure(self, problem: BaseException) -> None:
+    def _take_exception(self, problem: BaseException) -> None:
         """End the attempt, or the turn. Cancellation and the caller's mistakes pass through."""
-        self._at_eof = True
-        if not isinstance(problem, Exception) or isinstance(problem, TypeError):
+        self._at_eof, status = True, self._http_status
+        mistakes = _MISTAKES_IN_CONNECT if status is None else TypeError
+        if not isinstance(problem, Exception) or isinstance(problem, mistakes):
             self._abandon(problem)
             raise problem
-        status = self._http_status
-        is_refused = status is not None and not 200 <= status < 300
-        has_given_up = problem is self._last_error
-        if not has_given_up:
-            self._last_error = _error_for(problem, is_connected=status is not None)
-        if is_refused or has_given_up or not self._has_attempts_left:
-            self._events += self.parser.abort(self._last_error)
+        if problem is self._last_error:  # That is how `connect` gives up.
+            self._events += self.parser.abort(problem)
+            return
+        # A transport's exception can hold a URL with a key, so only its class is named.
+        name = str(problem) if problem is self._own_timeout else type(problem).__name__
+        error = _error_for(problem, name, is_connected=status is not None)
+        if status is not None and not 200 <= status < 300 and self._has_attempts_left:
+            self._take_eof()  # The status says what went wrong, even if its body was cut.
+        elif self._may_retry(error):
+            # The body is over. If its answer was whole, that stands even if no other body comes.
+            self.parser.reconnect(resume=True)
+        else:
+            self._events += self.parser.abort(error)
 
     def _abandon(self, cause: BaseException | None) -> None:
         if not self.parser.done:

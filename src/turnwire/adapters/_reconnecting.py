@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from .. import Cursor, StreamError, Turn
+from .. import Advice, Cursor, Dialect, IdleTimeout, TruncatedStream, Turn, TurnError
 
 _Connection_co = TypeVar("_Connection_co", covariant=True)
 
@@ -13,37 +13,76 @@ class Attempt(NamedTuple):
 
     number: int
     """0 for the first."""
-    error: StreamError | None
+    error: TurnError | None
     """Why the attempt before this one failed. Raise it to give up."""
     turn: Turn
+    """The turn as it has been shown so far."""
     cursor: Cursor
+    """Where the response `turn.id` can be resumed."""
 
 
 class Body:
-    """A response that `connect` has opened. `chunks` is any source that the adapter reads.
+    """A response that `connect` has opened.
 
-    It tells the turn from its start or, with `resume`, goes on from the attempt's cursor.
+    Args:
+        chunks: Its bytes, as any source that the adapter reads.
+        http_status: Its status. Outside 2xx, the body is read as an error.
+        resume: Whether it goes on from the attempt's cursor, instead of starting over.
+        dialect: The dialect of this body and those after it, if that changes.
     """
 
-    __slots__ = ("chunks", "http_status", "resume")
+    __slots__ = ("chunks", "dialect", "http_status", "resume")
 
-    def __init__(self, chunks: Any, *, http_status: int, resume: bool = False) -> None:
+    def __init__(
+        self, chunks: Any, *, http_status: int, resume: bool = False, dialect: Dialect | None = None
+    ) -> None:
         self.chunks = chunks
         self.http_status = http_status
         self.resume = resume
+        self.dialect = dialect
+
+
+def _is_cut_or_replayable(error: TurnError) -> bool:
+    is_cut = isinstance(error, TruncatedStream | IdleTimeout)
+    return is_cut or error.advice is Advice.REPLAY_SAME_KEY
 
 
 class Reconnecting(Generic[_Connection_co]):
-    """A source for an `EventStream` that opens another response when one breaks.
+    """A source for an `EventStream` that opens another response when one fails.
 
-    `connect(attempt)` returns a context manager, async for an async adapter, that gives a `Body`.
-    It is called at most `attempts` times for a turn, and each is left before the next is entered.
+        @contextmanager
+        def connect(attempt):
+            with client.stream("POST", url, json=request) as response:
+                yield Body(response.iter_bytes(), http_status=response.status_code)
+
+        with EventStream(Reconnecting(connect), NiuCore()) as events:
+            for event in events:
+                print(event)
+
+    Args:
+        connect: Takes an `Attempt`, and returns a context manager that gives a `Body`. For an
+            async adapter it is an async one. Each is left before the next is entered. To back off,
+            sleep in it. An exception from it counts as a cut, except for those that point to a bug:
+            `TypeError`, `NameError`, `AttributeError`, `LookupError` and `AssertionError`.
+        attempts: How often `connect` may be called for one turn.
+        retry: Is asked about each failure, a cut included, and says whether to try again. The
+            default accepts a cut, a stall, and an error whose advice is `replay_same_key`.
+
+    Raises:
+        ValueError: If `attempts` is not a whole number of at least 1.
     """
 
-    __slots__ = ("attempts", "connect")
+    __slots__ = ("attempts", "connect", "retry")
 
-    def __init__(self, connect: Callable[[Attempt], _Connection_co], *, attempts: int = 3) -> None:
+    def __init__(
+        self,
+        connect: Callable[[Attempt], _Connection_co],
+        *,
+        attempts: int = 3,
+        retry: Callable[[TurnError], bool] | None = None,
+    ) -> None:
         if type(attempts) is not int or attempts < 1:
             raise ValueError(f"attempts must be a whole number of at least 1, not {attempts!r}")
         self.connect = connect
         self.attempts = attempts
+        self.retry = retry or _is_cut_or_replayable

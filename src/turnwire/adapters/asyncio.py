@@ -53,7 +53,7 @@ class EventStream(AsyncStream):
             # in `asyncio.timeout`, a cancellation from anyone else must pass through.
             if not self._timed_out or task.cancelling() > cancelling + 1:
                 raise
-            raise TimeoutError(f"no byte for {seconds:g} s") from None
+            raise self._timeout(seconds) from None
         finally:
             self._waiter = None
             if self._timed_out:

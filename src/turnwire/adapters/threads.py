@@ -78,9 +78,12 @@ class EventStream(BaseStream):
                 self._take_eof()
             except BaseException as problem:
                 self._disconnect()
-                self._take_failure(problem)
+                self._take_exception(problem)
             else:
                 events += self.parser.feed(chunk)
+                failure = self._reconnecting and self.parser.failure
+                if failure and self._take_held_failure(failure):
+                    self._disconnect()
         return events.popleft()
 
     def until_done(self) -> Turn:

@@ -22,7 +22,7 @@ class EventStream(AsyncStream):
         with trio.CancelScope(deadline=trio.current_time() + seconds):
             chunk = await self._read()
             return chunk if chunk != b"" else await self._read_past_empty()
-        raise TimeoutError(f"no byte for {seconds:g} s")
+        raise self._timeout(seconds)
 
     def _now(self) -> float:
         now: float = trio.current_time()
