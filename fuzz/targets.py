@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterator
 
 from . import (
+    attempts_target,
     dialect_targets,
     lane_target,
     preview_target,
@@ -20,6 +21,7 @@ TARGETS: dict[str, Callable[[bytes], None]] = {
     "cut": dialect_targets.cut,
     "lane": lane_target.lane,
     "reconnect": reconnect_target.reconnect,
+    "attempts": attempts_target.attempts,
     "preview": preview_target.preview,
     "relay": writer_target.relay,
 }
