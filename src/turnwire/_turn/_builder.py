@@ -239,6 +239,11 @@ class TurnBuilder:
         else:
             self.memory.spend_on_json(source)
 
+    def count_size(self, size: int) -> None:
+        """Count `size` bytes of memory towards `max_turn_size`, for what a reader builds itself."""
+        if not self.done:
+            self.memory.spend(size)
+
     def end(self, status: TurnStatus | IncompleteReason = TurnStatus.COMPLETED) -> None:
         """End the turn as the server did, and with it each part that is still open.
 
