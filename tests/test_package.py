@@ -22,7 +22,7 @@ EXPORTS = {
     "turnwire": """
         Parser ParserOptions parse Dialect Limits Watchdog Turn TurnBuilder TurnStatus
         IncompleteReason Writer serialize Cursor
-        ArgumentsPreview to_dict from_dict Usage Step Source ToolUse
+        ArgumentsPreview to_dict from_dict unpickle Usage Step Source ToolUse
         Event TurnStarted PartStarted PartUpdated PartEnded TextDelta ReasoningDelta RefusalDelta
         ArgumentsDelta Retracted ActionRequired ActionResolved StatusChanged StepsUpdated
         UsageUpdated Heartbeat Unknown TurnEnded TurnFailed
@@ -142,6 +142,15 @@ def test_the_exports_are_these_and_each_has_a_docstring(name):
                     assert inspect.getdoc(getattr(export, member_name)), (export, member_name)
 
 
+@pytest.mark.parametrize("name", EXPORTS)
+def test_each_export_is_listed_and_has_its_source(name):
+    module = importlib.import_module(name)
+    assert set(module.__all__) <= set(dir(module))
+    for export in (getattr(module, each) for each in module.__all__):
+        if inspect.isclass(export) or inspect.isfunction(export):
+            assert export.__name__ in inspect.getsource(export)
+
+
 def test_dialects_are_found_by_name_only():
     assert (dir(dialects), hasattr(dialects, "Parrot")) == (dialects.__all__, False)
 
@@ -155,7 +164,7 @@ def test_a_layer_imports_only_those_above_it():
 def test_no_imports_form_a_circle(unit):
     graph = TopologicalSorter()
     for each in IMPORTS:
-        if not each.is_lazy and unit(each.by) != unit(each.module):
+        if unit(each.by) != unit(each.module):
             graph.add(unit(each.by), unit(each.module))
     order = list(graph.static_order())  # Raises `CycleError`, which lists the circle.
     assert order.index(unit("turnwire._model._parts")) < order.index(unit("turnwire"))
@@ -172,20 +181,37 @@ def test_sse_takes_only_its_limit_from_the_model_and_the_turn_takes_nothing_from
     assert ("_turn", "sse") not in {(by, folder) for by, folder, _ in crossings}
 
 
-@pytest.mark.parametrize(
-    ("folder", "words"),
-    [
-        ("_util", "turn draft builder dialect"),
-        ("_model", "draft builder ledger dialect parser"),
-        ("sse", "turn draft builder dialect"),
-        ("_turn", "frame sse http lane template dialect reader"),
-    ],
-)
-def test_a_folder_names_nothing_that_it_must_not_know(folder, words):
-    keys = ("id", "attr", "arg", "name")
-    names = {str(getattr(node, key, "")) for node in nodes_in(folder) for key in keys}
-    used = {word.lower() for name in names for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)}
-    assert not {word.removesuffix("s") for word in used} & set(words.split())
+def test_a_turn_is_built_with_no_parser_lane_or_framing_on_disk(tmp_path):
+    for folder in ("_util", "_model", "_turn"):
+        shutil.copytree(PACKAGE / folder, tmp_path / "alone" / folder)
+    code = """
+from alone._model._parts import Text
+from alone._turn._builder import TurnBuilder
+builder = TurnBuilder()
+builder.write(Text, "Hello")
+builder.end()
+print(builder.turn.from_dict(builder.turn.to_dict()).text)
+"""
+    assert python(code, cwd=tmp_path) == "Hello\n"
+
+
+def test_reading_one_body_knows_nothing_of_attempts():
+    above = ("turnwire._parser._attempts", "turnwire._parser._parser")
+    assert {each.by for each in IMPORTS if each.module == above[0]} == {above[1]}
+    for each in IMPORTS:
+        assert each.by.startswith(above) or not each.module.startswith(above[0]), each
+
+
+def test_no_module_uses_a_private_member_that_it_does_not_define():
+    """A subclass may use what it inherits, so `self` and `cls` do not count."""
+    for name, tree in TREES.items():
+        if folder_of(name) in OUTER_FOLDERS:
+            continue
+        attributes = [node for node in ast.walk(tree) if isinstance(node, ast.Attribute)]
+        own = {getattr(node, "name", None) for node in ast.walk(tree)}
+        own |= {node.attr for node in attributes if ast.unparse(node.value) in ("self", "cls")}
+        private = {node.attr for node in attributes if re.fullmatch("_[a-z].*", node.attr)}
+        assert private - own <= {"_replace", "_asdict", "_fields"}, name
 
 
 def test_the_core_names_no_vendor():

@@ -1,4 +1,9 @@
-"""Read streamed AI answers: SSE bytes go in, typed events and the accumulated turn come out."""
+"""Read and write streamed AI answers.
+
+Bytes of a Server-Sent Events stream go into a `Parser`, and typed events and the accumulated `Turn`
+come out. A `Writer` turns those events back into bytes, in the same dialect or another. Neither
+does any I/O: `turnwire.adapters` has iterators that do, and `turnwire.dialects` has the APIs.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -69,6 +74,7 @@ from ._model._values import (
 from ._parser._parser import Parser, ParserOptions, parse
 from ._parser._watchdog import Watchdog
 from ._turn._builder import TurnBuilder
+from ._turn._pickling import pickle_by_name, unpickle
 from ._turn._turn import Turn
 from .seam import Dialect
 
@@ -139,12 +145,13 @@ __all__ = [
     "parse",
     "serialize",
     "to_dict",
+    "unpickle",
 ]
 
-# A pickle names each class by its `__module__`, and private modules may move.
+unpickle.__module__ = __name__
 for _class in [value for value in globals().values() if isinstance(value, type)]:
     if _class is Turn or _class.__module__.startswith(f"{__name__}._model."):
-        _class.__module__ = __name__
+        pickle_by_name(_class)
 
 if TYPE_CHECKING:
     from ._turn._loading import from_dict
@@ -164,3 +171,7 @@ else:
         if name not in _OPT_IN:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(import_module(_OPT_IN[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

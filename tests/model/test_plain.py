@@ -125,7 +125,7 @@ def test_bad_data_is_refused_by_the_fields_path(data, complaint):
 def test_a_pickle_names_only_public_paths(protocol):
     loaded, named = classes_named_by(pickle.dumps(VALUES, protocol))
     assert loaded == VALUES
-    assert "turnwire.Turn" in named <= {f"turnwire.{name}" for name in tw.__all__}
+    assert named == {"turnwire.unpickle"}
 
 
 def test_annotations_can_still_be_resolved():

@@ -92,7 +92,7 @@ def test_turns_compare_by_what_they_say_and_have_no_hash():
 def test_a_pickle_names_only_public_paths(protocol):
     loaded, named = classes_named_by(pickle.dumps(TURNS, protocol))
     assert loaded == TURNS
-    assert "turnwire.Turn" in named <= {f"turnwire.{name}" for name in tw.__all__}
+    assert named == {"turnwire.unpickle"}
 
 
 @pytest.mark.parametrize(
