@@ -75,3 +75,10 @@ def test_plain_data_loads_as_it_is(name, number):
 @pytest.mark.parametrize("name", NAMES)
 def test_pickles_open(name, number):
     check_pickles(FIXTURES[number], name, number)
+
+
+def test_pickled_limits_get_the_default_of_a_newer_limit():
+    stored = (
+        b"\x80\x04\x8c\x08turnwire\x8c\x06Limits\x93)\x81](K\x01K\x02K\x03eb."  # Limits(1, 2, 3)
+    )
+    assert pickle.loads(stored) == pickle.loads(pickle.dumps(tw.Limits(1, 2, 3)))

@@ -50,7 +50,7 @@ class IncompleteReason(StrEnum):
     OTHER = "other"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Limits:
     """What one stream may cost. Past any of these, the turn fails with `LimitExceeded`."""
 
@@ -67,6 +67,11 @@ class Limits:
     def __post_init__(self) -> None:
         if min(self.max_event_size, self.max_stream_size, self.max_parts, self.max_turn_size) < 0:
             raise ValueError(f"a limit cannot be negative: {self}")
+
+    def __setstate__(self, state: JSONObject | list[int]) -> None:
+        if isinstance(state, list):  # Stored formats 1 and 2 list the first three limits.
+            state = dict(zip([each.name for each in fields(self)], state, strict=False))
+        vars(self).update(state)
 
 
 @dataclass(frozen=True, slots=True)
