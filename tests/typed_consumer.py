@@ -84,3 +84,13 @@ def framed_by_the_host(dialect: tw.Dialect) -> list[tw.Event]:
     parser = tw.Parser(dialect, limits=tw.Limits(max_parts=5))
     items = sse.Decoder().feed(testing.stream(dialect, "Hi"))
     return [event for item in items for event in parser.feed_message(item)]
+
+
+def spent(turns: list[tw.Turn]) -> tw.Usage:
+    return tw.Usage.sum(usage for turn in turns for usage in (turn.usage, turn.extra_usage))
+
+
+def going_on(stored: tw.Turn) -> tw.TurnError | None:
+    parser = tw.Parser(NiuCore(), retry=lambda error: bool(error.retryable), turn=stored)
+    parser.reconnect(dialect=OpenAIChat())
+    return parser.failure

@@ -22,6 +22,7 @@ class Client:
         self.attempts, self.sockets, self.events = [], [], []
         self.before_connecting = lambda attempt: None
         self.on_event = lambda event: None
+        self.dialect, self.retry, self.body_options = NiuCore(), None, lambda attempt: {}
 
     @contextmanager
     def request(self, attempt):
@@ -44,14 +45,15 @@ class Client:
 
 
 class BlockingClient(Client):
-    def read(self, idle_timeout=PATIENCE):
+    def read(self, idle_timeout=PATIENCE, **options):
         @contextmanager
         def connect(attempt):
             with self.request(attempt) as (connection, status):
                 connection.settimeout(idle_timeout)
-                yield Body(connection, http_status=status)
+                yield Body(connection, http_status=status, **self.body_options(attempt))
 
-        with threads.EventStream(Reconnecting(connect), NiuCore()) as self.stream:
+        source = Reconnecting(connect, retry=self.retry)
+        with threads.EventStream(source, self.dialect, **options) as self.stream:
             for event in self.stream:
                 if self.take(event) == "break":
                     break
@@ -62,16 +64,18 @@ class AsyncClient(Client):
         super().__init__(server)
         self.adapter, self.run, self.wrap = adapter, run, wrap
 
-    def read(self, idle_timeout=PATIENCE):
+    def read(self, idle_timeout=PATIENCE, **options):
         @asynccontextmanager
         async def connect(attempt):
             with self.request(attempt) as (connection, status):
                 connection.setblocking(False)
-                yield Body(self.wrap(connection), http_status=status)
+                yield Body(self.wrap(connection), http_status=status, **self.body_options(attempt))
 
         async def main():
-            source = Reconnecting(connect)
-            self.stream = self.adapter.EventStream(source, NiuCore(), idle_timeout=idle_timeout)
+            source = Reconnecting(connect, retry=self.retry)
+            self.stream = self.adapter.EventStream(
+                source, self.dialect, idle_timeout=idle_timeout, **options
+            )
             async with self.stream:
                 async for event in self.stream:
                     if self.take(event) == "break":

@@ -16,19 +16,20 @@ from turnwire.adapters import asyncio as asyncio_adapter
 from turnwire.adapters.threads import EventStream
 from turnwire.dialects import NiuCore, OpenAIResponses
 
+from .attempts import EveryAdapterRetries
 from .reconnecting import AsyncClient, BlockingClient, EveryAdapter
 from .scenarios import END, HELLO, PING, START, WORLD, action_required, shown_text
 from .server import HANG_UP, RESET
 from .test_asyncio import run_cleanly
 
 
-class TestThreads(EveryAdapter):
+class TestThreads(EveryAdapter, EveryAdapterRetries):
     @pytest.fixture
     def client(self, server):
         return BlockingClient(server)
 
 
-class TestAsyncio(EveryAdapter):
+class TestAsyncio(EveryAdapter, EveryAdapterRetries):
     @pytest.fixture
     def client(self, server):
         def wrap(connection):

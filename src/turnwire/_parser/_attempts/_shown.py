@@ -20,6 +20,7 @@ from ..._model._events import (
     TurnStarted,
     UsageUpdated,
 )
+from ..._model._plain import to_dict
 from ..._model._values import Step, Usage
 from ..._turn._state import TurnState
 from .._reading import Reading
@@ -254,7 +255,7 @@ class ShownTurn:
             return False
         if attempt.response is not self._stored.response:
             return False
-        if isinstance(event, StepsUpdated) and attempt.steps != self._steps:
+        if isinstance(event, StepsUpdated) and _differ(attempt.steps, self._steps):
             return len(event.steps) <= len(self._steps)
         return not self._comparison.has_repeated_all or bool(attempt.actions.unrepeated)
 
@@ -277,9 +278,10 @@ class ShownTurn:
     def _correct_progress(self, attempt: _Attempt, *, is_same_response: bool) -> list[Event]:
         """Make the steps and the usage the attempt's own. A replay that has none erases nothing."""
         events: list[Event] = []
-        if attempt.steps != self._steps and (attempt.steps or not is_same_response):
+        if attempt.steps or not is_same_response:
+            if _differ(attempt.steps, self._steps):
+                events.append(StepsUpdated(attempt.steps))
             self._steps = attempt.steps
-            events.append(StepsUpdated(attempt.steps))
         usage = attempt.usage
         if usage is None and self._usage is not None and not is_same_response:
             usage = Usage()  # No event could say that there is none any more.
@@ -301,6 +303,11 @@ class ShownTurn:
         else:
             event.index = self._index_of(event.index)
         return event
+
+
+def _differ(steps: tuple[Step, ...], others: tuple[Step, ...]) -> bool:
+    """A turn may have been stored without `raw`, so that makes no difference."""
+    return steps is not others and list(map(to_dict, steps)) != list(map(to_dict, others))
 
 
 def _length_of(reading: Reading) -> int:
