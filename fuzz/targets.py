@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from . import (
     attempts_target,
+    browser_target,
     dialect_targets,
     lane_target,
     preview_target,
@@ -24,6 +25,7 @@ TARGETS: dict[str, Callable[[bytes], None]] = {
     "attempts": attempts_target.attempts,
     "preview": preview_target.preview,
     "relay": writer_target.relay,
+    "browser": browser_target.browser,
 }
 INPUT_SIZE = 600
 
