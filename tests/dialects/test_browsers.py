@@ -232,8 +232,8 @@ def test_an_error_with_no_words_gets_some(dialect):
 def test_retractions_cannot_resend_the_cards_without_end():
     writer = tw.Writer(VercelUI())
     writer.write(START)
-    writer.write(tw.StatusChanged(message="x" * 2**23))
-    for index in range(40):
+    writer.write(tw.StatusChanged(message="x" * 2**22))
+    for index in range(100):
         writer.write(tw.PartStarted(index, tw.Text("So")))
         writer.write(tw.Retracted((index,), "", "replaced"))
     assert "retractions that resend" in writer.error.message
@@ -245,6 +245,32 @@ def test_actions_cannot_pile_up_without_end(dialect):
     wire, writer = write(dialect, START, *actions)
     assert len(cards(payloads(wire), "action")) == 1
     assert "actions of more than" in writer.error.message
+
+
+@with_both
+def test_progress_that_is_too_large_is_left_out(dialect):
+    long = "x" * 2**23
+    reports = [tw.StatusChanged(message=long), tw.StepsUpdated((tw.Step(long),))]
+    wire, writer = write(dialect, START, *reports, END)
+    assert (writer.error, writer.omitted) == (None, ["status", "steps"])
+    assert wire.count(b": heartbeat") == 2 and len(wire) < 1000
+
+
+@with_both
+def test_a_list_that_is_too_long_is_shortened(dialect):
+    urls = tuple(f"https://a.example/{number}" for number in range(10_001))
+    steps = tw.StepsUpdated((tw.Step("find"),) * 10_001)
+    wire, writer = write(dialect, START, steps, *whole(0, tw.Text, "So", urls), END)
+    assert (wire.count(b'"key":"find"'), wire.count(b"a.example")) == (10_000, 10_000)
+    assert writer.omitted == ["steps", "citations"]
+
+
+@with_both
+def test_a_failure_does_not_repeat_long_arguments(dialect):
+    writer = tw.Writer(dialect)
+    writer.write(START)
+    writer.write(tw.PartStarted(0, tw.ToolCall("c", "f", "x" * 2**20)))
+    assert len(writer.write(tw.TurnFailed(tw.TurnStatus.FAILED, tw.ServerError("Busy")))) < 2**17
 
 
 @with_both

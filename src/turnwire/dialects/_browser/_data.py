@@ -20,7 +20,6 @@ from ... import (
     ToolUse,
     TurnEnded,
     Usage,
-    to_dict,
 )
 from ...seam import JSONObject, load_json_or
 from ...seam.writing import present
@@ -35,7 +34,8 @@ def status_data(event: StatusChanged) -> JSONObject:
 
 
 def step_data(step: Step) -> JSONObject:
-    data = _fields(step, "key label label_code status timestamp duration")
+    data = _fields(step, "key label label_code status duration")
+    data |= present(timestamp=step.timestamp and step.timestamp.isoformat())
     return data | {"toolCalls": list(map(_tool_data, step.tool_calls))}
 
 
@@ -129,8 +129,8 @@ def _possible_links(citation: Any) -> Iterator[tuple[Any, Any]]:
 
 def _fields(value: object, names: str) -> JSONObject:
     """Those of the named fields that `value` has, and that are set."""
-    data = to_dict(value)
-    return {_camel_case(name): data[name] for name in names.split() if data.get(name) is not None}
+    members = {_camel_case(name): getattr(value, name, None) for name in names.split()}
+    return {name: member for name, member in members.items() if member is not None}
 
 
 def _camel_case(name: str) -> str:

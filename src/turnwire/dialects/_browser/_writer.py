@@ -5,7 +5,8 @@ page draws as it likes. Sending a card again with the same key replaces it.
 """
 
 from abc import abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from ... import (
     Action,
@@ -17,6 +18,7 @@ from ... import (
     ServerError,
     ServerToolCall,
     StatusChanged,
+    Step,
     StepsUpdated,
     Text,
     ToolCall,
@@ -29,9 +31,20 @@ from . import _data
 _PROSE = (Text, Reasoning, Refusal)
 # No status is what a call that was written by hand has.
 _FINAL_STATUSES = ("completed", "failed", "incomplete", None)
-# Actions are kept to be sent again after a retraction, and parsed JSON can take 25 times the
-# memory of its text.
-_MAX_SIZE_OF_ACTIONS = 8 * 2**20
+# AG-UI's client gives up at a frame of 10 MiB, and a character can need a six-byte escape.
+_MAX_DELTA_LENGTH = 2**20
+# For one card, and for all actions together. Parsed JSON can take 40 times the memory of its text.
+_MAX_CARD_SIZE = 8 * 2**20
+# For the steps, the sources and the cited pages. No page could draw more.
+_MAX_LIST_LENGTH = 10_000
+
+_Item = TypeVar("_Item")
+
+
+def delta_frames(pattern: bytes, text: str) -> bytes:
+    """`text` in as many frames of `pattern` as its length takes."""
+    starts = range(0, len(text), _MAX_DELTA_LENGTH)
+    return b"".join(pattern % quote(text[start : start + _MAX_DELTA_LENGTH]) for start in starts)
 
 
 class BrowserWriter(WireWriter):
@@ -44,7 +57,10 @@ class BrowserWriter(WireWriter):
     def __init__(self, turn: OutgoingTurn, ids_of_earlier_calls: Iterable[str] = ()) -> None:
         super().__init__(turn)
         self._ids_of_earlier_calls = frozenset(ids_of_earlier_calls)
-        self._cards: dict[tuple[str, str], JSONObject] = {}  # By kind and key, except for parts.
+        self.pending_actions: dict[str, JSONObject] = {}
+        """The card of each action that waits for an answer, by its key."""
+        # The frame of each card that is no part, by its kind and key, to resend after a retraction.
+        self._cards: dict[tuple[str, str], bytes] = {}
         self._action_keys: dict[str, str] = {}  # By the action as JSON, since ids can repeat.
         self._size_of_actions = 0
         self._forget_parts()
@@ -69,7 +85,9 @@ class BrowserWriter(WireWriter):
         return self.update(out)
 
     def delta(self, out: OutgoingPart, text: str) -> bytes:
-        return out.pattern % quote(text)
+        if len(text) <= _MAX_DELTA_LENGTH:
+            return out.pattern % quote(text)
+        return delta_frames(out.pattern, text)
 
     def update(self, out: OutgoingPart) -> bytes:
         if out.kind is ServerToolCall:
@@ -94,44 +112,44 @@ class BrowserWriter(WireWriter):
         data = _data.action_data(action)
         as_json = dump_json(data)
         self._size_of_actions += len(as_json)
-        if self._size_of_actions > _MAX_SIZE_OF_ACTIONS:
-            raise CannotExpress(f"actions of more than {_MAX_SIZE_OF_ACTIONS} characters in all")
+        if self._size_of_actions > _MAX_CARD_SIZE:
+            raise CannotExpress(f"actions of more than {_MAX_CARD_SIZE} characters in all")
         is_free = action.id and ("action", action.id) not in self._cards
         new_key = action.id if is_free else self.new_id(f"action {len(self._action_keys)}")
         key = self._action_keys.setdefault(as_json, new_key)
-        return self._keep_card("action", key, data | {"state": "pending"})
+        self.pending_actions[key] = data | {"state": "pending"}
+        return self._keep_card("action", key, self.pending_actions[key])
 
     def resolve(self, action: Action) -> bytes:
         data = _data.action_data(action)
         key = self._action_keys.get(dump_json(data), action.id)
+        self.pending_actions.pop(key, None)
         return self._keep_card("action", key, data | {"state": "resolved"})
 
     def status(self, event: StatusChanged) -> bytes:
-        return self._keep_card("status", "", _data.status_data(event))
+        return self._progress_card("status", _data.status_data(event))
 
     def steps(self, event: StepsUpdated) -> bytes:
-        return self._keep_card("steps", "", {"steps": list(map(_data.step_data, event.steps))})
+        steps = self._shortened("steps", event.steps)
+        card = self._progress_card("steps", {"steps": list(map(_data.step_data, steps))})
+        return self.step_changes(steps) + card if card else b""
 
     def end(self, event: TurnEnded) -> bytes:
         # A page cannot give a call another id, and the server expects the answer under the last.
         has_new_id = any(out.part.id != first for out, first in self._ids_at_opening.items())
         frames = self._start_over() if has_new_id else b""
-        return frames + self._wind_up() + self.ending(event)
+        return frames + self._last_details() + self.ending(event)
 
     def fail(self, error: ServerError) -> bytes:
         parts = self.turn.parts.values()
         open_prose = [out for out in parts if out.kind in _PROSE and not out.is_closed]
-        return b"".join([*map(self.close_prose, open_prose), self._wind_up(), self.failure(error)])
+        return b"".join(
+            [*map(self.close_prose, open_prose), self._last_details(), self.failure(error)]
+        )
 
     @property
     def client_calls(self) -> list[OutgoingPart]:
         return [out for out in self.turn.parts.values() if out.kind is ToolCall]
-
-    @property
-    def pending_actions(self) -> dict[str, JSONObject]:
-        """The card of each, by its key."""
-        actions = {key: data for (kind, key), data in self._cards.items() if kind == "action"}
-        return {key: data for key, data in actions.items() if data["state"] == "pending"}
 
     def turn_data(self) -> JSONObject:
         """What a page needs to answer an action, or to go on with the conversation."""
@@ -145,35 +163,48 @@ class BrowserWriter(WireWriter):
 
     def _start_over(self) -> bytes:
         """Neither protocol can take back a piece of a message, so all is erased and sent again."""
-        frames = [self.erase()]
+        erasure = self.erase()
         self._forget_parts()
-        frames += [self.card(kind, key, data) for (kind, key), data in self._cards.items()]
-        return b"".join([*frames, self.resend(self.turn.parts.values())])
+        return b"".join([erasure, *self._cards.values(), self.resend(self.turn.parts.values())])
 
-    def _wind_up(self) -> bytes:
-        """Leave no server call spinning. Citations can come late, so sources have waited too."""
+    def _last_details(self) -> bytes:
+        """An outcome for each server call that has none, and the sources, which can come late."""
         frames = [self._server_outcome(out) for out in list(self._running)]
+        if pages := self._pages_in_citations():
+            frames.append(self.cited_pages(pages))
+        if sources := self.turn.source and self.turn.source.sources:
+            listed = list(map(_data.source_data, self._shortened("sources", sources)))
+            frames.append(self.card("sources", "", {"sources": listed}))
+        return b"".join(frames)
+
+    def _pages_in_citations(self) -> list[JSONObject]:
         pages: dict[str, JSONObject] = {}
         for out in self.turn.parts.values():
             for citation in out.part.citations if out.kind is Text else ():
-                if page := _data.cited_page(citation):
+                if len(pages) < _MAX_LIST_LENGTH and (page := _data.cited_page(citation)):
                     pages.setdefault(page["url"], page)
                 else:
                     self.turn.omit("citations")
-        if pages:
-            frames.append(self.cited_pages(list(pages.values())))
-        if sources := self.turn.source and self.turn.source.sources:
-            listed = {"sources": list(map(_data.source_data, sources))}
-            frames.append(self.card("sources", "", listed))
-        return b"".join(frames)
+        return list(pages.values())
+
+    def _shortened(self, name: str, items: Sequence[_Item]) -> Sequence[_Item]:
+        if len(items) > _MAX_LIST_LENGTH:
+            self.turn.omit(name)
+        return items[:_MAX_LIST_LENGTH]
 
     def _server_outcome(self, out: OutgoingPart) -> bytes:
         self._running.pop(out, None)
         return self.server_outcome(out, _data.server_call_data(out.part))
 
     def _keep_card(self, kind: str, key: str, data: JSONObject) -> bytes:
-        self._cards[kind, key] = data
-        return self.card(kind, key, data)
+        self._cards[kind, key] = self.card(kind, key, data)
+        return self._cards[kind, key]
+
+    def _progress_card(self, kind: str, data: JSONObject) -> bytes:
+        """Progress only informs, so a report that is too large is left out and the turn goes on."""
+        if len(dump_json(data)) > _MAX_CARD_SIZE:
+            return self.turn.omit(kind)
+        return self._keep_card(kind, "", data)
 
     def _choose_call_id(self, out: OutgoingPart) -> None:
         """A client takes two calls with one id for the same call."""
@@ -218,6 +249,10 @@ class BrowserWriter(WireWriter):
     def part_card(self, kind: str, out: OutgoingPart, data: JSONObject) -> bytes:
         """Add or replace the card of a part, which a retraction can make void."""
         return self.card(kind, str(out.index), data)
+
+    def step_changes(self, steps: Sequence[Step]) -> bytes:
+        """The protocol's own events for the current `steps`, if it has any besides their card."""
+        return b""
 
     @abstractmethod
     def cited_pages(self, pages: list[JSONObject]) -> bytes:

@@ -1,13 +1,14 @@
 """Writes a turn as one AG-UI run."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from ... import Reasoning, ServerError, StepsUpdated, ToolCall, TurnEnded, TurnStatus
+from ... import Reasoning, ServerError, Step, ToolCall, TurnEnded, TurnStatus
 from ...seam import JSONObject, dump_json
-from ...seam.writing import HOLE, OutgoingPart, OutgoingTurn, frame, frame_pattern, present, quote
-from .._browser import BrowserWriter, ending_data, failure_data, token_counts
+from ...seam.writing import HOLE, OutgoingPart, OutgoingTurn, frame, frame_pattern, present
+from .._browser import BrowserWriter, delta_frames, ending_data, failure_data, token_counts
 from ._request import Request
 from ._steps import StepChanges
 
@@ -16,7 +17,6 @@ _RETRACTED = "retracted"
 # those of earlier runs could not be put back.
 _REMOVE_RETRACTED = {"@ag-ui/client": {"authoritativeActivityTypes": [_RETRACTED]}}
 _MAX_FRAME_SIZE = 10 * 2**20  # `HttpAgent` gives up the run at a longer one.
-_MAX_DELTA_LENGTH = 2**20  # This fits in a frame even if each character needs a six-byte escape.
 
 
 class AGUIWriter(BrowserWriter):
@@ -62,11 +62,6 @@ class AGUIWriter(BrowserWriter):
         out.pattern = frame_pattern(None, {"type": kind, "messageId": message_id, "delta": HOLE})
         return frames
 
-    def delta(self, out: OutgoingPart, text: str) -> bytes:
-        if len(text) <= _MAX_DELTA_LENGTH:
-            return out.pattern % quote(text)
-        return _deltas(out.pattern, text)
-
     def close_prose(self, out: OutgoingPart) -> bytes:
         is_latest = self._unended[out] == next(reversed(self._messages))
         if is_latest and out.kind is not Reasoning:
@@ -106,8 +101,8 @@ class AGUIWriter(BrowserWriter):
         message_id = self._add_message(out, "result")
         return frames + _event("TOOL_CALL_RESULT", messageId=message_id, **result)
 
-    def steps(self, event: StepsUpdated) -> bytes:
-        return _step_events(self._steps.to_reach(event.steps)) + super().steps(event)
+    def step_changes(self, steps: Sequence[Step]) -> bytes:
+        return b"".join(_event(kind, stepName=name) for kind, name in self._steps.to_reach(steps))
 
     def card(self, kind: str, key: str, data: JSONObject) -> bytes:
         return _activity(self.new_id(f"{kind} {key}"), kind, data)
@@ -139,7 +134,7 @@ class AGUIWriter(BrowserWriter):
         parent_id = self._unended[self._last_text] if self._last_text else self.new_id("calls")
         frames = [self._end_text(), self._end_previews()]
         frames += [self._trigger(out, parent_id) for out in calls]
-        frames.append(_step_events(self._steps.to_reach(())))
+        frames.append(self.step_changes(()))
         data = self.turn_data() | ending_data(event)
         fields: JSONObject = {"metadata": data, "usage": self._usage()}
         if event.status is TurnStatus.CANCELLED:
@@ -154,7 +149,7 @@ class AGUIWriter(BrowserWriter):
         return b"".join([*frames, _event("RUN_FINISHED", **self._run, **present(**fields))])
 
     def failure(self, error: ServerError) -> bytes:
-        frames = self._end_text() + self._end_previews() + _step_events(self._steps.to_reach(()))
+        frames = self._end_text() + self._end_previews() + self.step_changes(())
         metadata = self.turn_data() | failure_data(error)
         fields = present(code=error.code or error.type, usage=self._usage(), metadata=metadata)
         return frames + _event("RUN_ERROR", message=metadata["error"]["message"], **fields)
@@ -222,22 +217,13 @@ def _activity(message_id: str, kind: str, content: JSONObject) -> bytes:
     return _event("ACTIVITY_SNAPSHOT", messageId=message_id, activityType=kind, content=content)
 
 
-def _deltas(pattern: bytes, text: str) -> bytes:
-    starts = range(0, len(text), _MAX_DELTA_LENGTH)
-    return b"".join(pattern % quote(text[start : start + _MAX_DELTA_LENGTH]) for start in starts)
-
-
 def _arguments_pattern(call_id: str) -> bytes:
     return frame_pattern(None, {"type": "TOOL_CALL_ARGS", "toolCallId": call_id, "delta": HOLE})
 
 
 def _end_call(call_id: str, arguments: str) -> bytes:
-    frames = _deltas(_arguments_pattern(call_id), arguments)
+    frames = delta_frames(_arguments_pattern(call_id), arguments)
     return frames + _event("TOOL_CALL_END", toolCallId=call_id)
-
-
-def _step_events(changes: list[tuple[str, str]]) -> bytes:
-    return b"".join(_event(kind, stepName=name) for kind, name in changes)
 
 
 def _interrupt(key: str, action: JSONObject) -> JSONObject:

@@ -19,6 +19,8 @@ _INCOMPLETE_REASONS: dict[IncompleteReason | None, str] = {
 _BLANK_METADATA = dict.fromkeys(["finishReason", "incompleteReason", "usage", "error"])
 # A page's own tools do not list a server's, which the SDK calls dynamic.
 _RUN_BY_THE_SERVER = {"providerExecuted": True, "dynamic": True}
+# The arguments of a call that is not run are only shown, and a failure should not be long.
+_MAX_REJECTED_INPUT_LENGTH = 2**16
 _NOT_RUNNABLE = "The turn ended before this call could be run."
 _UNFINISHED = "The turn ended before this call did."
 _BAD_INPUT = "The call's arguments are not valid, safe JSON."
@@ -138,7 +140,8 @@ class VercelUIWriter(BrowserWriter):
         return _chunk("tool-input-available", **self._client_call(out), input=tool_input)
 
     def _reject(self, out: OutgoingPart, why: str = _NOT_RUNNABLE) -> bytes:
-        return _chunk("tool-input-error", **self._client_call(out), input=out.text, errorText=why)
+        text = out.text[:_MAX_REJECTED_INPUT_LENGTH]
+        return _chunk("tool-input-error", **self._client_call(out), input=text, errorText=why)
 
     def _client_call(self, out: OutgoingPart) -> JSONObject:
         call = {"toolCallId": self.call_ids[out], "toolName": out.part.name}
