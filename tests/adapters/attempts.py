@@ -85,7 +85,10 @@ class EveryAdapterRetries:
         server.play(START + HELLO + APPROVAL + WORLD + END)
         client.read(turn=tw.Turn.from_dict(before.turn.to_dict()))
         assert names(client.events) == ["TextDelta", "UsageUpdated", "PartEnded", "TurnEnded"]
-        assert (client.attempts[0].turn.id, client.stream.turn.text) == ("1", "Hello world")
+        assert (client.attempts[0].turn.id, client.stream.turn.text) == (
+            before.turn.id,
+            "Hello world",
+        )
 
     def test_a_resumed_body_that_skips_events_is_left_at_once(self, server, client):
         frames = testing.rechunk(testing.stream(OpenAIResponses(), ["Do ", "not ", "delete."]))
