@@ -83,7 +83,7 @@ def test_niucore_keeps_its_own():
         frame("message.completed", {"role": "assistant", "content": "Hi", "usage": usage} | extras),
     )
     assert (back.sources[0].raw["page"], back.steps[0].raw["novel"]) == (2, 1)
-    error = {"code": "c", "message": "No", "retryable": True, "details": {"service": "s"}}
+    error = {"code": "c", "message": "No", "retryable": True}
     assert_survives(NiuCore(), start, frame("message.error", error))
     _, writer = write(OpenAIChat(), START, END, turn=back)
     assert writer.omitted == ["sources", "metadata", "anonymization"]
@@ -333,13 +333,6 @@ def test_nodexa_lists_each_item_as_it_last_stood():
     output = frames(wire)[-2][1]["response"]["output"]
     assert [item.get("plugin_id") or item["reason"] for item in output] == ["p", "q", "late"]
     assert writer.omitted == ["retractions"]
-
-
-def test_chat_gives_a_call_a_new_id_rather_than_let_it_merge_with_another():
-    calls = [*whole(0, tw.ToolCall, "c", "f", "1"), *whole(1, tw.ToolCall, "c", "f", "[2]")]
-    first, second = read_back(OpenAIChat(), START, *calls, END_WITH_CALLS)[0].tool_calls
-    assert (first.id, first.input, second.input) == ("c", 1, [2])
-    assert second.id.startswith("call_")
 
 
 def test_responses_never_offers_a_command_that_the_turn_did_not_ask_for():

@@ -95,8 +95,7 @@ def test_two_calls_with_one_id_stay_two(dialect):
     turn, _ = read_back(dialect, START, *calls, END_WITH_CALLS)
     first, second = turn.tool_calls
     assert (first.id, first.input, second.input) == ("c", {"n": 1}, {})
-    # Clients of these two would take a second call with that id for the first.
-    assert (second.id != "c") == isinstance(dialect, OpenAIResponses | Gemini)
+    assert second.id.startswith("toolu_" if isinstance(dialect, Anthropic) else "call_")
 
 
 @dialects_with_calls

@@ -88,6 +88,12 @@ class Parts:
                 progress.has_unsent_update = True
                 self._revise(progress, call)
 
+    def check_calls(self) -> None:
+        """Let the wire refuse the calls that the client is about to be told to run."""
+        for progress in self._standing.values():
+            if progress.out.kind is ToolCall and progress.stage is not Stage.OMITTED:
+                self._wire.check_call(progress.out, progress.text)
+
     def _revise(self, progress: Progress, part: Part) -> None:
         progress.source = part
         self._note_origin(part)

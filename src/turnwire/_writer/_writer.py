@@ -224,8 +224,10 @@ class Writer:
         self._note_usage(event.usage)
         if not self._wire.never_refuses:
             refuse_if_misleading(ending.status, parts, has_asked=bool(self._asked))
-        if ending.status is TurnStatus.REQUIRES_ACTION and self._turn.source:
-            self._parts.refresh_calls(self._turn.source.tool_calls)
+        if ending.status is TurnStatus.REQUIRES_ACTION:
+            if self._turn.source:
+                self._parts.refresh_calls(self._turn.source.tool_calls)
+            self._parts.check_calls()
         self._turn.ending = ending
         self._schedule.finish()
         omit_turn_details(self._wire)

@@ -60,9 +60,6 @@ class ResponsesWriter(WireWriter):
     def response_id(self) -> str:
         return self.turn.id or self.turn.new_id("resp_", length=48)
 
-    def call_id(self, out: OutgoingPart) -> str:
-        return out.part.id or self.turn.new_id("call_", out.index)
-
 
 def status_of(out: OutgoingPart) -> str:
     """An item's `status`. Only an item of the API's own can have more than the four usual ones."""

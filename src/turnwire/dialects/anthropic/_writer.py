@@ -114,6 +114,12 @@ class AnthropicWriter(WireWriter):
             return not part.freeform
         return isinstance(part, Text | Reasoning) or bool(part.raw)
 
+    def check_call(self, out: OutgoingPart, arguments: str) -> None:
+        """An `input` is an object. The SDKs would make one from any part of other arguments."""
+        is_foreign = out.part.origin not in (None, self.turn.origin)
+        if is_foreign and not isinstance(load_json_or(arguments.strip() or "{}", None), dict):
+            raise CannotExpress("a tool call whose arguments are not a JSON object")
+
     def start(self) -> bytes:
         turn, own = self.turn, self.own_answer()
         usage = turn.source.usage if turn.source else None
@@ -179,8 +185,6 @@ class AnthropicWriter(WireWriter):
     def end(self, event: TurnEnded) -> bytes:
         if self._awaits_fallback:
             raise CannotExpress(_RETRACTION)
-        if self.turn.runs_calls and not all(map(self._fits_a_block, self.turn.parts.values())):
-            raise CannotExpress("a tool call whose arguments are not a JSON object")
         last = self._message_delta(self._stop_reason(event), self.own_answer())
         return self._stop() + last + _MESSAGE_STOP
 
@@ -225,18 +229,12 @@ class AnthropicWriter(WireWriter):
             case Reasoning() if raw.get("type") != "redacted_thinking":
                 return raw | {"type": "thinking", "thinking": "", "signature": ""}
             case ToolCall():
-                call_id = part.id or self.turn.new_id("toolu_", out.index)
+                call_id = self.turn.call_id(out, "toolu_")
                 block = {"type": "tool_use", "id": call_id, "name": part.name, "input": {}}
                 return raw | block | self._toolset(part)
             case ServerToolCall():
                 return raw | {"input": {}}
         return raw
-
-    def _fits_a_block(self, out: OutgoingPart) -> bool:
-        """An `input` is an object. The SDKs would make one from any part of other arguments."""
-        if out.kind is not ToolCall or out.part.origin in (None, self.turn.origin):
-            return True
-        return isinstance(load_json_or(out.text.strip() or "{}", None), dict)
 
     def _toolset(self, call: ToolCall) -> JSONObject:
         """Clients reject a toolset that they do not know, so another API's namespace is none."""

@@ -64,7 +64,7 @@ class GeminiWriter(WireWriter):
         super().__init__(turn)
         self._index = candidate
         self._followed: set[OutgoingPart] = set()  # Their `FOLLOWED_BY` has been written.
-        self._call_ids: set[str] = set()
+        self._inputs: dict[OutgoingPart, JSONObject] = {}  # Each call's parsed arguments.
         self._has_omitted_call = False
 
     def has_own_form(self, part: Part) -> bool:
@@ -91,6 +91,12 @@ class GeminiWriter(WireWriter):
         if isinstance(part, ToolCall):
             return not part.freeform
         return isinstance(part, Text | Reasoning) or bool(part.raw)
+
+    def check_call(self, out: OutgoingPart, arguments: str) -> None:
+        parsed = _object_in(arguments)
+        if parsed is None:
+            raise CannotExpress("a tool call whose arguments are not a JSON object")
+        self._inputs[out] = parsed
 
     def start(self) -> bytes:
         return b""  # Every chunk has the id and the model.
@@ -126,8 +132,6 @@ class GeminiWriter(WireWriter):
         return b"\n\n"
 
     def end(self, event: TurnEnded) -> bytes:
-        if self._has_omitted_call and event.status is TurnStatus.REQUIRES_ACTION:
-            raise CannotExpress("a tool call whose arguments are not a JSON object")
         source = Fields(self.own_answer())
         feedback = source.object("promptFeedback").raw
         if event.incomplete_reason is not IncompleteReason.CONTENT_FILTER:
@@ -157,23 +161,16 @@ class GeminiWriter(WireWriter):
 
     def _call(self, out: OutgoingPart) -> list[JSONObject]:
         """A client runs whatever call it is sent, so one that is not to be run is left out."""
-        call, arguments = out.part, _arguments_of(out) if self.turn.runs_calls else None
-        if arguments is None:
+        if not self.turn.runs_calls:
             self._has_omitted_call = True
             self.turn.omit("tool_calls")
             return []
-        fields = {"name": call.name, "args": arguments} | present(id=self._call_id(out))
+        call = out.part
+        fields = {"name": call.name, "args": self._inputs[out]}
+        # Gemini's own calls may have no id, and then their answers must have none.
+        if call.id or "functionCall" not in call.raw:
+            fields["id"] = self.turn.call_id(out)
         return [call.raw | {"functionCall": fields}]
-
-    def _call_id(self, out: OutgoingPart) -> str | None:
-        """Gemini's own calls may have no id, and then their answers must have none."""
-        call_id: str | None = out.part.id
-        if not call_id and "functionCall" in out.part.raw:
-            return None
-        if not call_id or call_id in self._call_ids:  # With a used id, it would read as a repeat.
-            call_id = self.turn.new_id("call_", out.index)
-        self._call_ids.add(call_id)
-        return call_id
 
     def _follower(self, out: OutgoingPart) -> list[JSONObject]:
         """A tool's result, or the signature that came after a text, if it is still to write."""
@@ -263,10 +260,10 @@ def _wire_part(part: Part) -> JSONObject:
     return fields | {"thought": True} if isinstance(part, Reasoning) else fields
 
 
-def _arguments_of(out: OutgoingPart) -> JSONObject | None:
+def _object_in(text: str) -> JSONObject | None:
     """A call's arguments, if they are an object that JSON can say again."""
     try:
-        arguments = ToolCall(arguments=out.text, complete=True).input
+        arguments = ToolCall(arguments=text, complete=True).input
         json.dumps(arguments, allow_nan=False)  # 1e999 parses as infinity.
     except ValueError:
         return None

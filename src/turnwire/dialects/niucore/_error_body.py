@@ -36,12 +36,12 @@ def error_body_of(error: ServerError, request_id: str, *, is_dispatched: bool) -
         details = _INTERRUPTED
     if details is None:
         return body
-    return body | {"details": details.raw or _all_fields(details, retryable, request_id)}
+    return body | {"details": _all_fields(details, retryable, request_id)}
 
 
 def _all_fields(details: ErrorDetails, retryable: bool, request_id: str) -> JSONObject:
-    """Every key of the reference, with its type."""
+    """Every key of the reference, with its type, and any other that NiuCore itself sent."""
     fields = asdict(details)
     del fields["raw"]
     defaults = {"schema_version": 1, "retryable": retryable, "request_id": request_id}
-    return dict.fromkeys(fields, "") | defaults | present(**fields)
+    return details.raw | dict.fromkeys(fields, "") | defaults | present(**fields)

@@ -59,7 +59,6 @@ class NodexaWriter(ResponsesWriter):
         self._output: dict[int, OutgoingPart | JSONObject] = {}  # By `output_index`.
         self._output_indexes: dict[OutgoingPart, int] = {}
         self._next_output_index = count()
-        self._calls_by_id: dict[str, OutgoingPart] = {}
         self._search_steps: dict[OutgoingPart, str] = {}
         self._regenerating: StatusChanged | None = None
         self._has_voidable_output = self._has_reported_limit = False
@@ -97,7 +96,7 @@ class NodexaWriter(ResponsesWriter):
         if out.kind is Text:
             return typed_frame("response.output_item.added", item=_EMPTY_MESSAGE)
         if out.kind is ToolCall:
-            return self._items_if_id_is_taken(out)
+            return b""  # In the reference, a call has no item events.
         if out.kind is not ServerToolCall:
             return self._item_event("added", out, self._item(out))
         item = self._item(out) | {"status": "in_progress", "error": None}
@@ -229,17 +228,8 @@ class NodexaWriter(ResponsesWriter):
             return b""
         if not self.turn.runs_calls:
             raise CannotExpress.ending(ending)
-        call = {"name": out.part.name, "call_id": self.call_id(out), "arguments": out.text}
-        self._calls_by_id[call["call_id"]] = out
+        call = {"name": out.part.name, "call_id": self.turn.call_id(out), "arguments": out.text}
         return typed_frame("response.function_call_arguments.done", **call)
-
-    def _items_if_id_is_taken(self, out: OutgoingPart) -> bytes:
-        """A call needs no item events. But only those can tell two calls with one id apart."""
-        earlier = self._calls_by_id.get(out.part.id)
-        if earlier is None:
-            return b""
-        done = self._item_event("done", earlier, self._item(earlier))
-        return done + self._item_event("added", out, self._item(out) | {"arguments": ""})
 
     def _item(self, out: OutgoingPart) -> JSONObject:
         part = out.part
@@ -249,7 +239,7 @@ class NodexaWriter(ResponsesWriter):
                 status = {} if part.complete else {"status": "incomplete"}
                 return _EMPTY_MESSAGE | {"content": content} | status
             case ToolCall():
-                call = {"name": part.name, "call_id": self.call_id(out), "arguments": out.text}
+                call = {"name": part.name, "call_id": self.turn.call_id(out), "arguments": out.text}
                 return {"type": "function_call", "id": self.turn.new_id("fc_", out.index)} | call
             case ServerToolCall():
                 return self._mcp_item(out)

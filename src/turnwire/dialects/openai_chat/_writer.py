@@ -14,7 +14,7 @@ from ... import (
     TurnStatus,
     Usage,
 )
-from ...seam import Fields, JSONObject, load_json_or
+from ...seam import Fields, JSONObject
 from ...seam.writing import (
     DONE_FRAME,
     HOLE,
@@ -72,7 +72,6 @@ class ChatWriter(WireWriter):
         super().__init__(turn)
         self._choice = choice
         self._call_indexes: dict[OutgoingPart, int] = {}
-        self._calls_by_id: dict[str | None, OutgoingPart] = {}
         self._sent_call_keys: dict[OutgoingPart, set[str]] = {}
 
     def has_own_form(self, part: Part) -> bool:
@@ -166,7 +165,7 @@ class ChatWriter(WireWriter):
         piece = {"index": index, kind: {key: HOLE}}
         out.pattern = frame_pattern(None, self._payload({"tool_calls": [piece]}))
         body = {"name": call.name, key: ""}
-        first = {"index": index, "id": self._call_id(out), "type": kind, kind: body}
+        first = {"index": index, "id": self.turn.call_id(out), "type": kind, kind: body}
         # Some clients look for a signature only in a call's first piece.
         first |= present(extra_content=call.raw.get("extra_content"))
         self._sent_call_keys[out] = {*_CALL_KEYS, *first}
@@ -179,14 +178,6 @@ class ChatWriter(WireWriter):
         sent.update(extras)
         piece = {"index": self._call_indexes[out], "function": {"arguments": ""}} | extras
         return self._chunk({"tool_calls": [piece]}) if extras else b""
-
-    def _call_id(self, out: OutgoingPart) -> str:
-        """A second call with one id reads as more of the first, unless that is visibly whole."""
-        call_id: str | None = out.part.id
-        earlier = self._calls_by_id.get(call_id)
-        self._calls_by_id[call_id] = out
-        would_merge = earlier and not isinstance(load_json_or(earlier.text, None), dict | list)
-        return call_id if call_id and not would_merge else self.turn.new_id("call_", out.index)
 
     def _message_details(self, own_message: JSONObject) -> bytes:
         """Citations and signatures belong to the message as a whole, so they come at its end."""

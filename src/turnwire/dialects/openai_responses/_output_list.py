@@ -19,7 +19,6 @@ class OutputList:
         self._items: list[OutputItem] = []
         self._done_count = 0
         self._item_ids: set[str] = set()
-        self._call_ids: set[str] = set()
         self._answered_ids: set[str] = set()  # The calls whose output is in the response too.
 
     def join(self, out: OutgoingPart) -> OutputItem | None:
@@ -73,22 +72,20 @@ class OutputList:
         """The official SDKs reject a response in which two items or two calls have one id."""
         part, ids = out.part, {}
         if out.kind is not OpaquePart or "id" in part.raw:
-            wanted = part.raw.get("id") or (part.id if out.kind is ServerToolCall else None)
-            prefix = _ID_PREFIXES.get(type_of(out), "item_")
-            ids["id"] = self._unique(wanted, self._item_ids, prefix, out, length=48)
+            ids["id"] = self._item_id(out)
         if out.kind is ToolCall:
-            ids["call_id"] = self._unique(part.id, self._call_ids, "call_", out, length=24)
+            ids["call_id"] = self._turn.call_id(out)
         elif "call_id" in part.raw:
             ids["call_id"] = part.raw["call_id"]
         return ids
 
-    def _unique(
-        self, wanted: object, taken: set[str], prefix: str, out: OutgoingPart, length: int
-    ) -> str:
-        if not wanted or not isinstance(wanted, str) or wanted in taken:
-            wanted = self._turn.new_id(prefix, out.index, length=length)
-        taken.add(wanted)
-        return wanted
+    def _item_id(self, out: OutgoingPart) -> str:
+        item_id = out.part.raw.get("id") or (out.part.id if out.kind is ServerToolCall else None)
+        if not item_id or not isinstance(item_id, str) or item_id in self._item_ids:
+            prefix = _ID_PREFIXES.get(type_of(out), "item_")
+            item_id = self._turn.new_id(prefix, out.index, length=48)
+        self._item_ids.add(item_id)
+        return item_id
 
 
 def _can_share_an_item(out: OutgoingPart) -> bool:

@@ -21,8 +21,10 @@ def own_fields(answer: JSONObject) -> JSONObject:
     return other_fields(answer, _NOT_RELAYED)
 
 
-def incomplete_details(event: TurnEnded, is_from_another_api: bool) -> JSONObject:
-    """Why a response is not whole."""
+def incomplete_details(
+    event: TurnEnded, *, is_from_another_api: bool, has_calls: bool
+) -> JSONObject:
+    """Why a response is not whole. `has_calls` says whether its output lists a client's call."""
     reason = event.incomplete_reason
     if reason in _REASONS:
         return {"reason": _REASONS[reason]}
@@ -31,6 +33,10 @@ def incomplete_details(event: TurnEnded, is_from_another_api: bool) -> JSONObjec
         cause = event.status
     elif cause is IncompleteReason.OTHER and event.finish_reason and not is_from_another_api:
         cause = event.finish_reason
+    if has_calls:
+        # For any reason that it does not know, Vercel's client runs the calls of an unstreamed
+        # response, cut or not.
+        return {"reason": "max_output_tokens", "cause": cause}
     if cause in _OTHER_REASONS:
         return {"reason": cause}
     # Typed clients take only the API's own reasons, and Vercel's takes a null one for success. So

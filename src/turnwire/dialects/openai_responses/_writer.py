@@ -138,7 +138,11 @@ class OpenAIResponsesWriter(ResponsesWriter):
         if is_whole:
             return frames + self._event("response.completed", response=response)
         # The API has `cancelled` as a status, but no event of that name.
-        response["incomplete_details"] = incomplete_details(event, self.is_from_another_api())
+        response["incomplete_details"] = incomplete_details(
+            event,
+            is_from_another_api=self.is_from_another_api(),
+            has_calls=self._output.has_call_for_client(),
+        )
         return frames + self._event("response.incomplete", response=response)
 
     def fail(self, error: ServerError) -> bytes:
@@ -249,11 +253,10 @@ class OpenAIResponsesWriter(ResponsesWriter):
         response["output"] = self._output.as_it_stands()
         response["usage"] = usage_object(turn.usage, is_own=bool(own))
         response["metadata"] = self._metadata()
-        # The client continues the conversation with this id. But the SDKs' stream helpers raise if
-        # it changes, so it does only if they could use the new one as a `previous_response_id`.
-        standing_id = turn.latest("id") or ""
-        if turn.id and standing_id.startswith("resp"):
-            response["id"] = standing_id
+        # The client continues the conversation with this id, so it must not name a failed attempt.
+        # An id that was made up stays, since the TypeScript SDK's helper raises at any change.
+        if turn.id:
+            response["id"] = turn.latest("id")
         return response | _conversation(turn.latest("conversation_id"))
 
     def _metadata(self) -> JSONObject:

@@ -71,6 +71,7 @@ class OutgoingTurn:
         self._omitted: dict[str, None] = {}
         self._started_as = TurnStarted()
         self._source_at_start = TurnStarted()
+        self._calls_by_id: dict[str, OutgoingPart] = {}
         self._id_seed = b""
         self._new_ids: dict[tuple[str, int | None, int], str] = {}
 
@@ -116,6 +117,17 @@ class OutgoingTurn:
             digest = hashlib.shake_128(self._id_seed + f"/{prefix}/{index}".encode())
             self._new_ids[key] = prefix + digest.hexdigest(length // 2)
         return self._new_ids[key]
+
+    def call_id(self, out: OutgoingPart, prefix: str = "call_") -> str:
+        """The id to write for the call `out`. Each call gets another, and keeps it.
+
+        That is the call's own id if it has one that no earlier call took, and else a made-up one
+        that starts with `prefix`. Given two calls with one id, some clients run the first twice.
+        """
+        own_id: str | None = out.part.id
+        if own_id and self._calls_by_id.setdefault(own_id, out) is out:
+            return own_id
+        return self.new_id(prefix, out.index)
 
     def omit(self, kind: str) -> bytes:
         """List `kind` in `Writer.omitted`. Returns no bytes, for a method to return in turn."""

@@ -111,6 +111,14 @@ class WireWriter(ABC):
         """Whether the wire has a place for `part`. Any `raw` that it has is the API's own."""
         return isinstance(part, self.part_kinds)
 
+    def check_call(self, out: OutgoingPart, arguments: str) -> None:
+        """Raise `CannotExpress` if the client could not run the call `out` with `arguments`.
+
+        When a turn ends with calls to run, each is checked before any frame of the ending is
+        written. So the client is told to run all of them, or none.
+        """
+        return
+
     # The frames
 
     @abstractmethod
