@@ -62,6 +62,7 @@ def niucore_ending(event="message.completed", content=TEXT):
 
 NIUCORE_START = frame("message.start", {"chat_id": "chat-1", "message_id": 7, "request_id": "r1"})
 _NIUCORE_TEXT = [niucore_delta(FIRST), niucore_delta(SECOND)]
+_SEND = {"tool_use_id": "t2", "name": "send", "server": "mail", "input": {}}
 _NIUCORE = {
     "steps": Upstream(
         "niucore",
@@ -92,7 +93,7 @@ _NIUCORE = {
             NIUCORE_START,
             niucore_action("plan_approval", {"plan": ["Look", "Send"]}),
             niucore_delta(FIRST),
-            niucore_action("tool_approval", {"tools": [{"tool_use_id": "t2", "name": "send"}]}),
+            niucore_action("tool_approval", {"tools": [_SEND]}),
             niucore_action("elicitation", {"question": "Which room?"}),
             niucore_action("auth_required", {}, resolution="connect_in_ui_or_cancel"),
             niucore_delta(SECOND),

@@ -3,6 +3,7 @@
 import json
 
 import turnwire as tw
+from tests.relaying import relay
 from turnwire import sse, testing
 from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 
@@ -38,3 +39,14 @@ def frames(wire):
 
 def event_names(wire):
     return [name.removeprefix("response.") for name, _ in frames(wire)]
+
+
+def payloads(wire):
+    """The JSON of each frame that has any."""
+    return [payload for _, payload in frames(wire) if payload != "[DONE]"]
+
+
+def relayed(source, upstream, target, **options):
+    """What a live relay writes for the `upstream` frames, and its writer."""
+    result = relay(source, upstream, target, **options)
+    return b"".join(result.frames), result.writer
