@@ -9,6 +9,7 @@ from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, Op
 
 from .choices import Choices
 from .streams import DIALECTS, damage, frames_of, valid_stream, wire_of
+from .writer_rules import PRIVATE_WORDS, check_rules
 
 _NORMAL = ("completed", "requires_action")
 _COMMON_REASONS = ("token_limit", "content_filter", "paused")
@@ -25,7 +26,10 @@ _COUNTS = ("input", "output", "total", "cached", "cache_write", "reasoning")
 
 
 def relay(data: bytes) -> None:
-    """What was written reads back the same under `strict`, or ends in an error that has a cause."""
+    """What was written reads back the same under `strict`, or ends in an error that has a cause.
+
+    It keeps the rules that clients rely on, and `serialize` gives the same turn.
+    """
     choose = Choices(data)
     source, target = choose.pick(DIALECTS), choose.pick(DIALECTS)
     check_pair(choose, source, target)
@@ -39,9 +43,17 @@ def check_pair(choose: Choices, source: tw.Dialect, target: tw.Dialect) -> None:
             damage(choose, source, frames)
         wire = wire_of(frames)
     else:
-        wire = check_written(*made_up_turn(choose), source)[0]
-    events, turn = testing.read(source, wire)
-    check_written(turn.to_events() if choose.one_in(4) else events, turn, target)
+        events, turn = made_up_turn(choose)
+        check_rules(events, turn, source)
+        wire = check_written(events, turn, source)[0]
+    status = 200
+    if choose.one_in(12):
+        status, wire = _private_failure(choose)
+    events, turn = testing.read(source, wire, http_status=status)
+    events = turn.to_events() if choose.one_in(4) else events
+    check_written(events, turn, target)
+    check_rules(events, turn, target)
+    _check_serialized(turn, target)
 
 
 def made_up_turn(choose: Choices) -> tuple[list[tw.Event], tw.Turn]:
@@ -112,10 +124,38 @@ def check_written(
     return wire, writer, back
 
 
+def _private_failure(choose: Choices) -> tuple[int, bytes]:
+    """The status and the body of a response whose words are not for a relay's client."""
+    words = PRIVATE_WORDS + _name(choose)
+    if choose.one_in(2):
+        error = {"message": words, "code": words, "type": words}
+        return choose.pick([401, 403, 407]), json.dumps({"error": error}).encode()
+    body = choose.pick([words, f"<html>{words}", json.dumps({"detail": words})])
+    return choose.pick([200, 302, 400, 429, 502]), body.encode()
+
+
+def _check_serialized(turn: tw.Turn, dialect: tw.Dialect) -> None:
+    status, body = tw.serialize(turn, dialect)
+    assert isinstance(json.loads(body), dict)
+    assert PRIVATE_WORDS.encode() not in body
+    back = testing.read(dialect, body, http_status=status)[1]
+    if status != 200:
+        assert status in range(400, 600) and status not in (401, 403, 407), status
+        assert back.status == "failed"
+        _, writer, _ = check_written(turn.to_events(), turn, dialect)
+        # Only its event's name tells that a message of NiuCore was cancelled.
+        assert turn.error or writer.error or (turn.status, type(dialect)) == ("cancelled", NiuCore)
+        return
+    assert back.status == turn.status, (back.status, back.error)
+    assert sorted(back.text + back.refusal) == sorted(turn.text + turn.refusal)
+    assert [call.name for call in back.tool_calls] == [call.name for call in turn.tool_calls]
+
+
 def _check_calls(
     calls: list[tw.ToolCall], sent: list[tw.ToolCall], dialect: tw.Dialect, omitted: list[str]
 ) -> None:
     ids = [call.id for call in sent]
+    assert len({call.id for call in calls if call.id}) == sum(bool(call.id) for call in calls)
     for call, wanted in zip(calls, sent, strict=True):
         may_be_made_up = not wanted.id or ids.count(wanted.id) > 1
         assert call.id == wanted.id or (call.id and may_be_made_up)
@@ -179,8 +219,11 @@ def _name(choose: Choices) -> str:
 def _part(choose: Choices, number: int) -> tw.Part:
     part_id = f"{number}{_name(choose)}"
     match choose.below(12):
-        case 0 | 1:
+        case 0:
             return tw.Reasoning()
+        case 1:  # One of these APIs may be the target.
+            origin = choose.pick(DIALECTS).origin
+            return tw.Reasoning(signature=f"signed by {origin}.", origin=origin)
         case 2 | 3:
             return tw.ToolCall(choose.pick([part_id, None]), _name(choose))
         case 4:
