@@ -7,12 +7,14 @@ frames, so their shape decides.
 the payload took as many, so a payload that could be parsed can be kept too.
 """
 
-from collections.abc import Callable, Container
+from collections.abc import Container
 from itertools import repeat
 from typing import Any
 
 from .._model._values import JSONObject
 from .._turn._builder import TurnBuilder
+from .._turn._memory import TEXT_FACTOR
+from .._util._json import dump
 from .._util._text import encodable
 
 _BLANKS: tuple[object, ...] = (None, "", [], {})
@@ -22,6 +24,39 @@ _WHOLE_STRING_KEYS = frozenset(
 )
 # A string under one of these always comes in pieces, even if they are all alike, as in "ha" "ha".
 _TEXT_KEYS = frozenset(["content", "data", "summary", "text", "transcript"])
+
+# Bytes of memory, beyond what parsed JSON takes. They include the copies that `whole` makes.
+_SIZE_OF_FIELD = 320
+_SIZE_OF_ENTRY = 480
+_SIZE_OF_PIECE = 64
+
+
+class _Object(dict[str, Any]):
+    """An object that is ours to change, unlike one from a payload."""
+
+    __slots__ = ()
+
+
+class _Pieces(list[str]):
+    """A string's pieces, joined late so that the time stays linear."""
+
+    __slots__ = ("joined",)
+
+    joined: str | None
+    """The whole string, once it was asked for. Later results share it until another piece comes."""
+
+
+class _Entries(list[Any]):
+    """A list whose objects may come in several pieces under one `index`."""
+
+    __slots__ = ("by_place",)
+
+    def __init__(self) -> None:
+        self.by_place: dict[tuple[int, str], _Object] = {}
+        """The latest entry for each index and type."""
+
+
+_OUR_TYPES = frozenset([_Object, _Pieces, _Entries])
 
 
 class KeptFields:
@@ -40,6 +75,9 @@ class KeptFields:
     A blank or null value erases nothing. The methods that take fields return whether they changed
     anything. If so, the frame did more than append text, and its handler must not return a draft
     to the lane.
+
+    What is kept counts towards `Limits.max_turn_size`, so those methods can raise `LimitExceeded`.
+    Leave that to the parser.
     """
 
     __slots__ = ("_builder", "_fields")
@@ -55,16 +93,20 @@ class KeptFields:
         laid over those of the old.
         """
         if key not in self._fields:
+            self._count_new_fields(1)
             self._fields[key] = value
             return True
         known = self._fields[key]
         if known == value or value in _BLANKS:
             return False
         if type(value) is not dict or not isinstance(known, dict):
+            self._count_value(value)
             self._fields[key] = value
             return True
         if value.items() <= known.items():
             return False
+        self._count_value(value)
+        self._builder.count_size(_SIZE_OF_FIELD * sum([name not in known for name in value]))
         if type(known) is dict:  # It is still the payload's own, so change a copy.
             known = self._fields[key] = _Object(known)
         known.update(value)
@@ -75,6 +117,7 @@ class KeptFields:
         if but != ():
             fields = {key: value for key, value in fields.items() if key not in but}
         if not self._fields:
+            self._count_new_fields(len(fields))
             self._fields.update(fields)
             return bool(fields)
         changes = [self.revise(key, value) for key, value in fields.items()]
@@ -87,82 +130,88 @@ class KeptFields:
         `type`. Lists are extended, and their entries with the same `index` and `type` are merged.
         Objects are extended member by member. Any other `value` replaces the one before.
         """
-        return _extend(self._fields, key, value, self._builder.as_sent)
+        return self._extend(self._fields, key, value)
 
     def whole(self) -> JSONObject:
         """The object so far, as plain data that later frames leave alone."""
         whole: JSONObject = _whole(self._fields, "") if self._fields else {}
         return whole
 
+    def _extend(self, total: _Object, key: str, value: Any) -> bool:
+        """Add a piece to `total[key]`, and say whether that changed anything."""
+        if has_changed := key not in total:
+            self._builder.count_size(_SIZE_OF_FIELD + TEXT_FACTOR * len(key))
+        known = total.setdefault(key, "" if value == "" else None)
+        if type(value) is dict:
+            if type(known) is not _Object:
+                known, has_changed = _Object(), True
+                total[key] = known
+            for name, member in value.items():
+                has_changed |= self._extend(known, name, member)
+        elif type(value) is list:
+            if type(known) is not _Entries:
+                known, has_changed = _Entries(), True
+                total[key] = known
+            whole_entries = []
+            for piece in value:
+                if type(piece) is dict and type(piece.get("index")) is int:
+                    entry = self._entry_for(piece, known)
+                    for name, member in piece.items():
+                        has_changed |= self._extend(entry, name, member)
+                else:
+                    known.append(piece)
+                    whole_entries.append(piece)
+            if whole_entries:
+                self._count_value(whole_entries)
+                has_changed = True
+        elif value is not None and value != "":
+            has_changed |= self._extend_scalar(total, key, value)
+        return has_changed
 
-class _Object(dict[str, Any]):
-    """An object that is ours to change, unlike one from a payload."""
+    def _extend_scalar(self, total: _Object, key: str, value: str | float) -> bool:
+        known = total[key]
+        if type(value) is str and key not in _WHOLE_STRING_KEYS:
+            self._builder.count_size(_SIZE_OF_PIECE + TEXT_FACTOR * len(value))
+            if type(known) is not _Pieces:
+                known = total[key] = _Pieces()
+            # The piece may end in half a surrogate pair, which the next one completes.
+            known.append(self._builder.as_sent(value))
+            known.joined = None
+        elif known != value:
+            self._count_value(value)
+            total[key] = value
+        else:
+            return False
+        return True
 
-
-class _Pieces(list[str]):
-    """A string's pieces, joined late so that the time stays linear."""
-
-
-class _Entries(list[Any]):
-    """A list whose objects may come in several pieces under one `index`."""
-
-    def __init__(self) -> None:
-        self._by_index: dict[tuple[int, str], _Object] = {}
-
-    def entry_for(self, piece: JSONObject) -> _Object:
+    def _entry_for(self, piece: JSONObject, entries: _Entries) -> _Object:
         """The entry that this piece continues, or a new one at the end of the list."""
         place = piece["index"], str(piece.get("type"))
-        known = self._by_index.get(place)
-        if known is None or _is_another(known, piece):
-            known = self._by_index[place] = _Object()
-            self.append(known)
-        return known
+        entry = entries.by_place.get(place)
+        if entry is None or _is_another(entry, piece):
+            self._builder.count_size(_SIZE_OF_ENTRY + TEXT_FACTOR * len(place[1]))
+            entry = entries.by_place[place] = _Object()
+            entries.append(entry)
+        return entry
 
+    def _count_new_fields(self, count: int) -> None:
+        """A stream has few different fields, so for a new one its whole payload can count."""
+        self._builder.count_kept()
+        self._builder.count_size(_SIZE_OF_FIELD * count)
 
-_OUR_TYPES = frozenset([_Object, _Pieces, _Entries])
-
-
-def _extend(total: _Object, key: str, value: Any, as_sent: Callable[[str], str]) -> bool:
-    """Add a piece to `total[key]`, and say whether that changed anything."""
-    known = total.get(key, ...)
-    if value is None or value == "":
-        total.setdefault(key, value)
-        return known is ...
-    has_changed = False
-    if type(value) is dict:
-        if type(known) is not _Object:
-            known, has_changed = _Object(), True
-            total[key] = known
-        for name, member in value.items():
-            has_changed |= _extend(known, name, member, as_sent)
-    elif type(value) is list:
-        if type(known) is not _Entries:
-            known, has_changed = _Entries(), True
-            total[key] = known
-        for piece in value:
-            if type(piece) is dict and type(piece.get("index")) is int:
-                entry = known.entry_for(piece)
-                for name, member in piece.items():
-                    has_changed |= _extend(entry, name, member, as_sent)
-            else:
-                known.append(piece)
-                has_changed = True
-    elif type(value) is str and key not in _WHOLE_STRING_KEYS:
-        if type(known) is not _Pieces:
-            known = total[key] = _Pieces()
-        known.append(as_sent(value))  # It may end in half a surrogate pair, which the next mends.
-        has_changed = True
-    elif known != value:
-        total[key], has_changed = value, True
-    return has_changed
+    def _count_value(self, value: Any) -> None:
+        """Count one value and not its payload, since every frame of a long answer may bring one."""
+        self._builder.count_kept(dump(value))
 
 
 def _whole(value: Any, key: str) -> Any:
     """The plain JSON value of what `_extend` has gathered under `key`."""
     if type(value) is _Pieces:
-        # A string that every frame repeats is a label, such as a mode, and not pieces of a text.
-        is_label = key not in _TEXT_KEYS and value.count(value[0]) == len(value)
-        return encodable(value[0] if is_label else "".join(value))
+        if value.joined is None:
+            # A string that every frame repeats is a label, such as a mode, and not part of a text.
+            is_label = key not in _TEXT_KEYS and value.count(value[0]) == len(value)
+            value.joined = encodable(value[0] if is_label else "".join(value))
+        return value.joined
     if type(value) is _Entries:
         return list(map(_whole, value, repeat("")))
     if type(value) is not _Object:

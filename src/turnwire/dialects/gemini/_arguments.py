@@ -14,6 +14,8 @@ MAX_SKIPPED_ITEMS = 100_000
 MAX_VALUES = 2**18
 """How many values one turn's paths may create. It is more than a model has output tokens."""
 
+# A character takes a byte in the tree, and up to four in each of two copies that `finish` makes.
+_SIZE_OF_CHARACTER = 9
 _NO_VALUE = object()  # `None` will not do, since null is a value.
 _VALUE_TYPES = {"stringValue": (str,), "numberValue": (int, float), "boolValue": (bool,)}
 # A piece can end in half a surrogate pair. The builder joins the halves.
@@ -52,6 +54,7 @@ class StreamedArguments:
         path_text, value = piece.delta("jsonPath"), _value_of(piece)
         if value is _NO_VALUE:
             return ""
+        self._builder.count_size(_SIZE_OF_CHARACTER * (len(path_text) + len(str(value))))
         if type(value) is str and not value.isascii():
             value = self._builder.as_sent(value)
         before = self._path
@@ -74,7 +77,10 @@ class StreamedArguments:
 
     def add_whole(self, arguments: JSONObject) -> None:
         """Take `args` that come beside the pieces."""
-        self._root |= json.loads(dump_json(arguments))  # A copy, since pieces may add to it.
+        text = dump_json(arguments)
+        self._builder.count_kept(text)
+        self._builder.count_size(_SIZE_OF_CHARACTER * len(text))
+        self._root |= json.loads(text)  # A copy, since pieces may add to it.
         self._is_in_order, self._string = False, None
 
     def finish(self) -> str:

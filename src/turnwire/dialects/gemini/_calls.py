@@ -1,6 +1,6 @@
 """Function calls, which the client runs, and the tools that the server runs itself."""
 
-from ... import MalformedStream, ServerToolCall, ToolCall
+from ... import LimitExceeded, MalformedStream, ServerToolCall, ToolCall
 from ...seam import Draft, Fields, JSONObject, TurnBuilder, dump_json, load_json_or
 from ._arguments import StreamedArguments
 
@@ -134,6 +134,9 @@ class Calls:
         return self._open(call_id, name, call, raw | {"functionCall": call.raw | {"name": name}})
 
     def _replace(self, earlier: Draft) -> None:
+        # A retracted part does not count towards `max_parts`, but its place here is kept.
+        if len(self.replaced) >= (limit := self._builder.limits.max_parts):
+            raise LimitExceeded(f"more replaced calls than max_parts ({limit})")
         self._builder.retract([earlier], "corrected")
         self.replaced.add(earlier)
 

@@ -26,7 +26,9 @@ class Citations:
         self._starts = [0]  # Where each `Text` starts in the answer, in bytes.
         self._before_any_text: list[Fields] = []
         self._not_found: list[Fields] = []  # The text that they cite may be yet to come.
-        self._rewritten: dict[int, JSONObject] = {}  # By the `id` of the support as it was sent.
+        # By the `id` of a support as it was sent: that support, so that no other object can take
+        # its `id`, and its new form.
+        self._rewritten: dict[int, tuple[JSONObject, JSONObject]] = {}
         self._searched = 0
 
     def read(self, key: str, metadata: Fields) -> None:
@@ -53,7 +55,9 @@ class Citations:
         supports = grounding.get("groundingSupports")
         if not self._rewritten or type(supports) is not list:
             return grounding
-        return grounding | {"groundingSupports": [self._rewritten.get(id(s), s) for s in supports]}
+        rewritten = self._rewritten
+        supports = [rewritten[id(each)][1] if id(each) in rewritten else each for each in supports]
+        return grounding | {"groundingSupports": supports}
 
     def _place(self, citation: Fields) -> bool:
         """Give a citation to its `Text`. Return False if the answer so far lacks what it cites."""
@@ -68,7 +72,7 @@ class Citations:
         support = citation.raw
         if has_part_index or span[0] != sent_start:
             support = support | {"segment": self._segment_at(*span, segment.raw)}
-            self._rewritten[id(citation.raw)] = support
+            self._rewritten[id(citation.raw)] = citation.raw, support
         self._cite(support, span[0])
         return True
 

@@ -54,6 +54,7 @@ class Content:
             # A chunk's first part can go on with the last one of the chunk before. Each of the
             # others is a part of its own to the server, even if we joined it to its neighbour.
             if len(self._sent_parts) == count and (position or not count):
+                self._builder.count_kept()
                 self._sent_parts.append((self._open_text, characters_before))
         return has_grown
 

@@ -125,6 +125,8 @@ class Calls:
             call = self._open(piece, took_index_of=None if is_new_index else call)
         else:
             return  # An empty entry is only padding.
+        if is_new_index:
+            self._builder.count_kept()  # Indexes can pile up even if no call does.
         if piece.index is not None:
             self._by_key[piece.index] = call
         self._append(call.draft, piece.body)

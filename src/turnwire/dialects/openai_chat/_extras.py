@@ -20,8 +20,10 @@ class Audio:
         self.draft = builder.open(OpaquePart("audio"), native)
 
     def read(self, piece: Fields) -> None:
+        encoded = piece.content("data")
+        self._builder.count_size(2 * len(encoded))  # Making `raw` takes two more copies of it.
         try:  # A piece may lack its padding, and the decoder ignores any that is spare.
-            self._data += binascii.a2b_base64(piece.content("data") + "==")
+            self._data += binascii.a2b_base64(encoded + "==")
         except ValueError:
             raise MalformedStream("a piece of audio is not base64") from None
         for key, value in piece.raw.items():

@@ -171,6 +171,8 @@ class Message:
         """Keep a vendor's field for `raw`, and note whether the same value again can be ignored."""
         has_grown = self._fields.extend(key, value) and value
         self._ignorable[key] = None if has_grown else value
+        if value and not has_grown:
+            self._builder.count_kept()  # The value that was just noted can be of any size.
 
     def _tool_calls(self) -> Calls:
         self._calls = self._calls or Calls(self._builder)

@@ -14,6 +14,10 @@ TEXT_KEYS = ("reasoning_content", "reasoning", "reasoning_text")
 TEXT_KEY_SET = frozenset(TEXT_KEYS)
 KEYS = TEXT_KEY_SET | {"reasoning_details", "thinking_blocks"}
 
+# The bytes of memory that a `_ThinkingBlock` takes beside its fields, and for each piece of text.
+_SIZE_OF_BLOCK = 512
+_SIZE_OF_PIECE = 64
+
 
 class ReasoningFields:
     """Follows each field as its own copy of the reasoning, which begins at the beginning.
@@ -98,7 +102,9 @@ class ReasoningFields:
     def _add_to_block(self, piece: Fields) -> str:
         """Read an entry of `thinking_blocks`, and return the text that it adds."""
         if not self._blocks or self._blocks[-1].is_finished or piece.raw.get("data"):
+            self._builder.count_size(_SIZE_OF_BLOCK)
             self._blocks.append(_ThinkingBlock(self._builder))
+        self._builder.count_size(_SIZE_OF_PIECE)
         return self._blocks[-1].add(piece)
 
 
