@@ -7,12 +7,12 @@ import stat
 from collections.abc import Iterator
 from itertools import chain
 
+from .. import sse
+
 _READ_SIZE = 64 * 1024
 _MAX_HEADERS_SIZE = 256 * 1024
-_BLANK = b"\xef\xbb\xbf \t\r\n"  # With the bytes of a BOM.
-_STATUS_LINE = rb"HTTP/[\d.]+ +(\d{3})\b"
-# A blank line, or a first field of the stream where someone has deleted that line.
-_END_OF_HEADERS = rb"\n(?:\r?\n|(?=data:|event:|[:{]))"
+# A line that is blank, or has only a BOM, does not count.
+_has_a_whole_line = re.compile(rb"[^!-~]*+[^\r\n]*+[\r\n]").match
 
 
 class ReadError(Exception):
@@ -46,26 +46,19 @@ def read_chunks(file: io.FileIO, path: str | None) -> Iterator[bytes]:
 
 
 def split_status(chunks: Iterator[bytes]) -> tuple[int, Iterator[bytes]]:
-    """The status of the last header block, or 200 if there is none, and the body below it.
+    """The HTTP status in any saved headers, or else 200, and the body below them.
 
-    A `100 Continue`, a redirect and a proxy's answer to `CONNECT` each leave a block above that.
+    It reads up to the body's first whole line, since only that shows that the headers are over.
+    No event can be complete before that, so none is delayed.
     """
-    status, data, size = 200, b"", 0
-    while size < _MAX_HEADERS_SIZE:
-        head = data.lstrip(_BLANK)
-        if not b"HTTP/".startswith(head[:5]):
+    data, status, body = b"", None, b""
+    for chunk in chunks:
+        data += chunk
+        status, body = sse.split_http_head(data)
+        if _has_a_whole_line(body) or len(data) > _MAX_HEADERS_SIZE:
             break
-        if end := re.search(_END_OF_HEADERS, head):
-            if not (line := re.match(_STATUS_LINE, head)):
-                break
-            status, data = int(line[1]), head[end.end() :]
-        elif chunk := next(chunks, b""):
-            data, size = data + chunk, size + len(chunk)
-        else:
-            if line := re.match(_STATUS_LINE, head):
-                status, data = int(line[1]), b""
-            break
-    return max(status, 200), chain([data] if data else [], chunks)
+    # A `100 Continue` with no other status after it is no error.
+    return max(status or 200, 200), chain([body], chunks)
 
 
 def _read_error(path: str | None, problem: OSError) -> ReadError:
