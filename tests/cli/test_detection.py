@@ -80,6 +80,8 @@ def test_geminis_chunks_in_a_wrapper(show):
         ("openai_responses", typed("error", message="No", sequence_number=0)),
         ("openai_responses", typed("keepalive") + frame(None, {"error": "No"})),
         ("openai_chat", frame(None, {"choices": [], "error": {"message": "No"}})),
+        ("openai_chat", frame(None, {"code": "busy", "message": "No"})),
+        ("openai_chat", frame(None, {"object": "error", "message": "No", "type": "BadRequest"})),
         ("anthropic", typed("error", error={"type": "overloaded_error", "message": "No"})),
         ("gemini", b'[{"error": {"code": 429, "message": "No", "status": "UNAVAILABLE"}}]'),
         (
@@ -96,7 +98,6 @@ def test_a_stream_that_has_only_an_error(show, name, wire):
     ("wire", "cause"),
     [
         (frame(None, {"error": {"message": "No"}}), "ServerError: No"),
-        (frame(None, {"code": "busy", "message": "No"}), "ServerError: No [busy]"),
         (b"", "TruncatedStream: the body is empty"),
         (b"<h1>No</h1>", "MalformedStream: the body is not an event stream but HTML"),
         (HEADERS + b"\x1f\x8b\x08", "MalformedStream: the body is gzip data"),
@@ -107,7 +108,7 @@ def test_a_stream_that_has_only_an_error(show, name, wire):
         ),
         (frame("token", {}) * 100 + answer("niucore"), 'no dialect fits what was seen: "token"'),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_with_no_dialect_the_cause_is_named(show, wire, cause):
     status, out, err = show(wire, read_size=10)

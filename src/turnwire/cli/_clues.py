@@ -18,6 +18,7 @@ _NIUCORE_EVENTS = frozenset(
 _ANTHROPIC_EVENTS = frozenset(
     f"{what}_{step}" for what in ("message", "content_block") for step in ("start", "delta", "stop")
 )
+_CHAT_OBJECTS = ("chat.completion", "error")
 _GEMINI_KEYS = ("candidates", "promptFeedback", "usageMetadata")
 _NODEXA_ITEMS = ("handover", "oauth_required")
 _SHARED_ITEMS = ("message", "reasoning", "function_call", "mcp_call", "web_search_call")
@@ -58,6 +59,9 @@ def clue_in_event(name: str, payload: Fields) -> Clue | None:
         return Clue("anthropic" if "type" in payload.raw else "niucore", Strength.PING)
     if name == "keepalive":
         return Clue("openai_responses", Strength.PING)
+    if _reader("openai_chat").name_of(name, payload.raw) == "error":
+        # The errors that all dialects read never get here, so only Chat reads this one.
+        return Clue("openai_chat", Strength.CERTAIN)
     return _clue_in_chunk(payload)
 
 
@@ -101,7 +105,8 @@ def _clue_in_item(item: Fields) -> Clue:
 
 
 def _clue_in_chunk(chunk: Fields) -> Clue | None:
-    if "choices" in chunk.raw or (chunk.string("object") or "").startswith("chat.completion"):
+    # Of these APIs only Chat has a chunk with an `object`. vLLM's errors have one too.
+    if "choices" in chunk.raw or (chunk.string("object") or "").startswith(_CHAT_OBJECTS):
         return Clue("openai_chat", Strength.CERTAIN)
     wrapped = chunk.object("response")  # As Google's Code Assist API sends each chunk.
     has_gemini_key = any(key in chunk.raw or key in wrapped.raw for key in _GEMINI_KEYS)

@@ -36,9 +36,6 @@ class _ErrorReader(Reader):
         self._on_message = on_message
 
     def name_of(self, event: str, payload: JSONObject) -> str:
-        # Some gateways send an error as a code and a message with nothing around them.
-        if event == "message" and payload.keys() >= {"code", "message"} and "type" not in payload:
-            return "error"
         # NiuCore names its events in the `event` line alone.
         return event if event.startswith("message.") else super().name_of(event, payload)
 
