@@ -151,8 +151,11 @@ class AnthropicWriter(WireWriter):
         return self._enter(out) + out.pattern % quote(text)
 
     def update(self, out: OutgoingPart) -> bytes:
+        """A block that has stopped can take nothing more, such as the signature of a retry."""
         if out.is_closed and out.kind is Text and out.part.citations:
-            self.turn.omit("citations")  # Its block has stopped.
+            self.turn.omit("citations")
+        elif out.is_closed and out.kind is Reasoning and out.part.signature:
+            self.turn.omit("signature")
         return b""
 
     def close(self, out: OutgoingPart) -> bytes:

@@ -63,6 +63,7 @@ class GeminiWriter(WireWriter):
     def __init__(self, turn: OutgoingTurn, candidate: int) -> None:
         super().__init__(turn)
         self._index = candidate
+        self._signed: set[OutgoingPart] = set()  # The texts whose signature has been written.
         self._followed: set[OutgoingPart] = set()  # Their `FOLLOWED_BY` has been written.
         self._inputs: dict[OutgoingPart, JSONObject] = {}  # Each call's parsed arguments.
         self._has_omitted_call = False
@@ -111,21 +112,19 @@ class GeminiWriter(WireWriter):
         out.pattern = frame_pattern(None, self._response([fields]))
         if signature is None:
             return out.pattern % quote(text)
+        self._signed.add(out)
         return self._chunk([fields | {"text": text, "thoughtSignature": signature}])
 
     def update(self, out: OutgoingPart) -> bytes:
-        return self._chunk(self._follower(out)) if out.is_closed else b""
+        return self._chunk(self._signature(out) + self._follower(out)) if out.is_closed else b""
 
     def close(self, out: OutgoingPart) -> bytes:
         if out.index not in self.turn.parts:
             return b""
         if out.kind is ToolCall:
             return self._chunk(self._call(out))
-        part = _wire_part(out.part)
-        is_written = out.kind in (Text, Reasoning) and (
-            out.length or "thoughtSignature" not in part
-        )
-        return self._chunk(([] if is_written else [part]) + self._follower(out))
+        rest = self._signature(out) if out.kind in (Text, Reasoning) else [_wire_part(out.part)]
+        return self._chunk(rest + self._follower(out))
 
     def heartbeat(self, event: Heartbeat) -> bytes:
         """Google's Python SDK takes a comment for JSON, and its Go SDK splits at blank lines."""
@@ -171,6 +170,17 @@ class GeminiWriter(WireWriter):
         if call.id or "functionCall" not in call.raw:
             fields["id"] = self.turn.call_id(out)
         return [call.raw | {"functionCall": fields}]
+
+    def _signature(self, out: OutgoingPart) -> list[JSONObject]:
+        """An empty text with the part's signature, if no delta has carried one.
+
+        That is so if the part has no text, or if only a retry gave it a signature.
+        """
+        is_text = out.kind in (Text, Reasoning)
+        if not is_text or "thoughtSignature" not in out.part.raw or out in self._signed:
+            return []
+        self._signed.add(out)
+        return [_wire_part(out.part) | {"text": ""}]
 
     def _follower(self, out: OutgoingPart) -> list[JSONObject]:
         """A tool's result, or the signature that came after a text, if it is still to write."""

@@ -14,7 +14,7 @@ class OutputItem:
     """A message can hold several parts, and so can reasoning. Any other item holds one.
 
     `ids` are its `id` and its `call_id`, as far as it has them. Clients know an item by these, so
-    they stay as they were first sent.
+    they stay as they were first sent until the item is done.
     """
 
     def __init__(self, first: OutgoingPart, output_index: int, ids: JSONObject) -> None:

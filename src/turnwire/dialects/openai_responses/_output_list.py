@@ -57,6 +57,14 @@ class OutputList:
             if not is_call or self._turn.runs_calls:
                 yield item
 
+    def take_latest_ids(self) -> None:
+        """Give each item the id that a retry gave it. The API checks it against the signature."""
+        for item in self._items:
+            latest_id = item.parts[-1].part.raw.get("id")
+            if isinstance(latest_id, str) and latest_id not in self._item_ids:
+                self._item_ids.add(latest_id)
+                item.ids["id"] = latest_id
+
     def as_it_stands(self) -> list[JSONObject]:
         return [item.as_it_stands() for item in self._items]
 

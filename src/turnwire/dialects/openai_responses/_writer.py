@@ -250,13 +250,16 @@ class OpenAIResponsesWriter(ResponsesWriter):
     def _final_response(self, status: str) -> JSONObject:
         turn, own = self.turn, self.own_answer()
         response = self._response(status) | own_fields(own)
-        response["output"] = self._output.as_it_stands()
         response["usage"] = usage_object(turn.usage, is_own=bool(own))
         response["metadata"] = self._metadata()
         # The client continues the conversation with this id, so it must not name a failed attempt.
-        # An id that was made up stays, since the TypeScript SDK's helper raises at any change.
-        if turn.id:
-            response["id"] = turn.latest("id")
+        # But the official SDKs' stream helpers raise if it changes. So it changes only after a
+        # retry that gave an id which a client can use as its `previous_response_id`.
+        standing_id = turn.latest("id") or ""
+        if turn.id and standing_id != turn.id and standing_id.startswith("resp"):
+            response["id"] = standing_id
+            self._output.take_latest_ids()
+        response["output"] = self._output.as_it_stands()
         return response | _conversation(turn.latest("conversation_id"))
 
     def _metadata(self) -> JSONObject:
