@@ -5,8 +5,8 @@ import json
 import pytest
 
 import turnwire as tw
-from tests.helpers import run, typed
-from turnwire.dialects import Anthropic, Nodexa, OpenAIResponses
+from tests.helpers import frame, run, typed
+from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIResponses
 
 from . import anthropic_frames as anthropic
 from .responses_frames import CREATED, added, done, event, message, text
@@ -21,7 +21,21 @@ def anthropic_call(n, stop):
     return anthropic.start(n, anthropic.TOOL) + arguments + (anthropic.stop(n) if stop else b"")
 
 
+STARTS = {Anthropic: anthropic.START, NiuCore: frame("message.start", {"message_id": 1})}
 PILES = {
+    "actions": (
+        NiuCore,
+        lambda n: frame("message.action_required", {"action_id": str(n), "payload": OBJECTS}),
+    ),
+    "annotations": (
+        OpenAIResponses,
+        lambda n: event("output_text.annotation.added", annotation={"extra": OBJECTS}),
+    ),
+    "citations": (Anthropic, lambda n: anthropic.delta(0, "citations", citation={"x": OBJECTS})),
+    "search fields": (
+        Nodexa,
+        lambda n: event("web_search_call.searching", call_id="s", **{str(n): OBJECTS}),
+    ),
     "empty messages": (OpenAIResponses, lambda n: added(message(id=str(n), extra=OBJECTS))),
     "call ids": (OpenAIResponses, lambda n: text("a", call_id=f"{n}{LONG}")),
     "approvals": (
@@ -46,7 +60,7 @@ PILES = {
 @pytest.mark.parametrize(("dialect", "frames"), PILES.values(), ids=PILES)
 def test_what_piles_up_is_refused(dialect, frames):
     parser = tw.Parser(dialect(), limits=tw.Limits(max_turn_size=2**20))
-    parser.feed(anthropic.START if dialect is Anthropic else CREATED)
+    parser.feed(STARTS.get(dialect, CREATED))
     for n in range(40):
         parser.feed(frames(n))
     assert type(parser.turn.error) is tw.LimitExceeded

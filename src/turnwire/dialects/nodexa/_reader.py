@@ -39,8 +39,6 @@ class NodexaReader(ResponsesReader):
             error=metadata.as_text("error"),
         )
         requested = event.tools if event.code == "tool_calling" else ()
-        if requested:
-            builder.count_kept()  # The names pile up in `turn.tools_requested`.
         builder.status(event, tools_requested=requested)
         if event.code == "regenerating":
             self._discard_for_regenerating()
