@@ -149,3 +149,14 @@ def test_a_parser_that_is_dropped_midway_goes_at_once(dialect):
     finally:
         tracemalloc.stop()
         gc.enable()
+
+
+@pytest.mark.parametrize(
+    "each", [b":\n" * 1000, frame("note", [{}] * 500)], ids=["heartbeats", "unknown events"]
+)
+def test_the_events_of_one_huge_read_are_bounded(each):
+    limits, count = tw.Limits(max_turn_size=2**23), 2**21 // len(each)
+    events = tw.Parser(NiuCore(), limits=limits).feed(each * count + b"\n")
+    assert "feed smaller pieces" in events[-1].error.message
+    parser = tw.Parser(NiuCore(), limits=limits)
+    assert all(parser.feed(each) for _ in range(count)) and not parser.done

@@ -15,6 +15,7 @@ from .._model._errors import (
 )
 from .._model._values import Cursor, TurnStatus
 from .._turn._draft import Draft
+from .._turn._memory import HUGE_PAYLOAD, size_of_events
 from .._turn._turn import Turn
 from .._util._json import load_or
 from ..seam import DONE, Lane, Repeat
@@ -30,10 +31,11 @@ from ._reading import Reading
 SLICE_SIZE = 32 * 1024
 """A large read goes in slices, so that its copies stay small and an ending stops the work."""
 
-_LF = ord("\n")
+_LF, _CR = b"\n\r"
 _NO_ID = "\0"  # No SSE id can hold a NUL, so this shows that a frame had no id line.
 _BETWEEN_FRAMES = "the stream stopped before the turn's ending"
 _IN_A_FRAME = "the stream stopped inside an event"
+_TOO_MANY_EVENTS = "the events of one read take more than max_turn_size: feed smaller pieces"
 _blank_lines = re.compile(rb"\n+").match
 
 
@@ -106,23 +108,29 @@ class Connection:
 
     def read(self, data: bytes) -> None:
         """Take any piece of the body."""
-        self._before_input()
+        lane, size = self.lane, len(data)
+        if lane.is_active:
+            self._room -= lane.pause()
         try:
-            size = len(data)
             if (
                 self._is_between_frames
                 and size <= self._room
                 and size <= self._limits.max_event_size
-                and self._read_plain_frame(data)
+                and (plain := read_plain_frame(data))
             ):
                 self._room -= size
+                event, text, frame = plain
+                if frame is not data:
+                    lane.has_crlf = True
+                self._deliver(event, text, frame)
                 if self._content is _UNKNOWN:
                     self._keep(data)
             elif data and self._takes_input():
                 self._read_bytes(data)
         except StreamError as error:
             self._fail(error)
-        self._after_input()
+        if lane.is_active or self._receiver.reading.builder.done:
+            self._after_input()
 
     def read_message(self, event: str, data: str, event_id: str | None) -> None:
         """Take a message that the host has framed, or with no `event` a comment."""
@@ -133,14 +141,11 @@ class Connection:
         if self._content is _HTTP_ERROR:
             self.read(encoded + b"\n" if event else b"")
             return
-        self._before_input()
+        self._room -= self.lane.pause()
         try:
             self._count_message(event, encoded)
-            if event:
-                self._event_id = event_id or self._event_id
-                self._deliver(event, data if data.isascii() else encoded.decode(), b"")
-            else:
-                self._receiver.reading.builder.heartbeat(comment=encoded.decode())
+            self._event_id = event_id or self._event_id
+            self._deliver(event, data if data.isascii() else encoded.decode(), b"")
         except StreamError as error:
             self._fail(error)
         self._after_input()
@@ -196,10 +201,6 @@ class Connection:
             raise RuntimeError("this body has ended: call reconnect() before feeding the next")
         return self._input is _OPEN
 
-    def _before_input(self) -> None:
-        if self.lane.is_active:
-            self._room -= self.lane.pause()
-
     def _after_input(self) -> None:
         if self._receiver.reading.builder.done:
             self.close()
@@ -224,13 +225,27 @@ class Connection:
             if self._room < 0 or is_error_long_enough:
                 raise self._stream_too_large()
             return
-        for start in range(0, len(data), SLICE_SIZE):
-            self._read_frames(framer.feed(data[start : start + SLICE_SIZE]), framer)
-            if framer.error or self._receiver.reading.builder.done:
-                break
+        if len(data) <= SLICE_SIZE:
+            self._read_frames(framer.feed(data), framer)
+        else:
+            self._read_slices(data, framer)
         if framer.error or self._room < 0:
             raise framer.error or self._stream_too_large()
         self._is_between_frames = self._content is _STREAM and not framer.is_in_frame
+
+    def _read_slices(self, data: bytes, framer: Framer) -> None:
+        """All the events of one read are held until it returns, so their memory has a bound too."""
+        held = 0
+        for start in range(0, len(data), SLICE_SIZE):
+            events = self._receiver.reading.builder.events
+            event_count, frames = len(events), framer.feed(data[start : start + SLICE_SIZE])
+            self._read_frames(frames, framer)
+            if framer.error or self._receiver.reading.builder.done:
+                break
+            if len(data) > HUGE_PAYLOAD:
+                held += size_of_events(events[event_count:], frames)
+                if held > self._limits.max_turn_size:
+                    raise LimitExceeded(_TOO_MANY_EVENTS)
 
     def _keep(self, data: bytes) -> None:
         """Keep the start of a body that is not known to be a stream, or all of a document."""
@@ -259,23 +274,12 @@ class Connection:
                     stop = frames.index(_LF, stop) + 1
                 frame, start = frames[start : stop + 1], stop + 1
                 # The framer has marked the lines that it reported early with a CR.
-                if b"\r" in frame or not self._read_plain_frame(frame):
+                if _CR not in frame and (plain := read_plain_frame(frame)):
+                    self._deliver(*plain)
+                else:
                     self._read_any_frame(frame)
 
     # From frames to messages
-
-    def _read_plain_frame(self, frame: bytes) -> bool:
-        """Read a frame if it has one of the usual forms, and say whether it had."""
-        if (plain := read_plain_frame(frame)) is None:
-            return False
-        event, data, with_lf = plain
-        if with_lf is not frame:
-            self.lane.has_crlf = True
-        if event:
-            self._deliver(event, data, with_lf)
-        else:
-            self._receiver.reading.builder.heartbeat(comment=data)
-        return True
 
     def _read_any_frame(self, frame: bytes) -> None:
         interpreter = Interpreter(_NO_ID)
@@ -301,23 +305,28 @@ class Connection:
             _diagnosis.check_skipped("\n".join(lines), reader, has_started=has_started)
 
     def _deliver(self, event: str, data: str, frame: bytes) -> None:
+        """Pass on one message, or with no `event` a comment. `frame` is for the lane to learn."""
         receiver, lane = self._receiver, self.lane
+        builder = receiver.reading.builder
+        if not event:
+            builder.heartbeat(comment=data)
+            return
         if lane.frame_count:
             self.note_lane_frames()
         self._message_count += 1
         event_id, self._event_id = self._event_id, None
-        event_count = len(receiver.reading.builder.events)
+        event_count = len(builder.events)
         # SSE keeps spaces after an event's name, but no server means anything by them.
         promise = receiver.read(event.rstrip(" \t") or "message", data, event_id)
-        builder = receiver.reading.builder
-        if self._content is _UNKNOWN and builder.started:
+        if self._content is _UNKNOWN and receiver.reading.builder.started:
             self._content = _STREAM
             self._kept.clear()
-        if promise is None:
-            lane.forget(frame)
-        else:
+        if promise is not None:
             is_numbered = receiver.reading.reader.last_sequence_number is not None
             lane.learn(frame, promise, builder.events[event_count:], builder.memory, is_numbered)
+        elif lane.is_active:
+            lane.forget()
+        lane.earlier_frame = frame
 
     def _count_message(self, event: str, data: bytes) -> None:
         """Apply the size limits to a message as `sse.encode` would frame it."""
@@ -333,7 +342,7 @@ class Connection:
     # The end of the body
 
     def _read_rest(self) -> None:
-        self._before_input()
+        self._room -= self.lane.pause()
         self.note_lane_frames()
         framer, self._framer = self._framer, None
         self._input, self._is_between_frames = _ENDED, False

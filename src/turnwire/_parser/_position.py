@@ -7,20 +7,16 @@ from ..sse import Message
 from ..sse._interpreter import Interpreter
 from ._lane import Taken
 
-_MAX_KEPT_MESSAGE = 4096
-
 
 class Position:
     """Follows the SSE ids and the sequence numbers of one reading's messages."""
 
     __slots__ = (
         "_event_id", "_first_id", "_has_gaps", "_id_count", "_lane_count", "_lane_frames",
-        "_number", "_uncounted", "last_message",
+        "_number", "_uncounted",
     )  # fmt: skip
 
     def __init__(self) -> None:
-        self.last_message: tuple[str, str] | None = None
-        """The event and data of the last message that the reader saw, unless that was large."""
         self._event_id = ""
         self._first_id: tuple[str, int] | None = None  # With the hash of its message's data.
         self._id_count = 0
@@ -42,7 +38,7 @@ class Position:
             number = sequence_number_of(load_or(_last_message(self._lane_frames).data, None))
             self._lane_count -= 1
             if number is not None:
-                self._note_number(number)
+                self.note_number(number)
             self._lane_count = 0
         return self._number
 
@@ -50,16 +46,17 @@ class Position:
         """Whether the stream has sequence numbers, and each has been one more than the last."""
         return self.number() is not None and not self._has_gaps
 
-    def note(self, event: str, data: str, event_id: str | None, number: int | None) -> None:
-        """Move past a message that has been read. `event_id` is `None` if it had no id line."""
-        self.last_message = (event, data) if len(data) <= _MAX_KEPT_MESSAGE else None
-        self._uncounted = None
-        if event_id is not None:
-            self._first_id = self._first_id or (event_id, hash(data))
-            self._event_id = event_id
-            self._id_count += 1
-        if number is not None:
-            self._note_number(number)
+    def note_id(self, event_id: str, data: str) -> None:
+        """Move past a message with this SSE id."""
+        self._first_id = self._first_id or (event_id, hash(data))
+        self._event_id = event_id
+        self._id_count += 1
+
+    def note_number(self, number: int) -> None:
+        """Move past a message with this sequence number."""
+        if self._number is not None and number != self._number + self._lane_count + 1:
+            self._has_gaps = True
+        self._number, self._lane_count = number, 0
 
     def note_lane_frames(self, taken: Taken) -> None:
         if taken.has_ids:
@@ -98,11 +95,6 @@ class Position:
         # If all messages have one id, only the data can tell.
         do_ids_differ = self._id_count == 1 or self._event_id != event_id
         return do_ids_differ or hash(data) == self._first_id[1]
-
-    def _note_number(self, number: int) -> None:
-        if self._number is not None and number != self._number + self._lane_count + 1:
-            self._has_gaps = True
-        self._number, self._lane_count = number, 0
 
 
 def _last_message(frames: bytes) -> Message:

@@ -1,7 +1,5 @@
 """One reading of a turn from its start: whole messages in, events out."""
 
-from typing import cast
-
 from .._model._errors import LimitExceeded, MalformedStream, Restarted, StreamError
 from .._model._values import Cursor, Limits
 from .._turn._builder import TurnBuilder
@@ -12,10 +10,8 @@ from ..seam import Dialect, Reader, Repeat
 from ._document import read_document
 from ._lane import Taken
 from ._position import Position
-from ._reports import REPORT_TYPES, Report, fingerprint
 
 _TOO_DEEP = "a payload is nested too deep for the caller's stack"
-_BYTES_PER_REPORT = 300  # For counting one more distinct report, here and in the layer above.
 
 
 class Reading:
@@ -26,8 +22,8 @@ class Reading:
     """
 
     __slots__ = (
-        "builder", "cut_reason", "dialect", "is_paused", "is_resumable", "position", "reader",
-        "reports",
+        "builder", "cut_reason", "dialect", "is_paused", "is_resumable", "last_message", "position",
+        "reader",
     )  # fmt: skip
 
     def __init__(self, dialect: Dialect, limits: Limits, strict: bool) -> None:
@@ -41,8 +37,8 @@ class Reading:
         )
         self.reader = dialect.reader(self.builder)
         self.position = Position()
-        self.reports: dict[int, int] = {}
-        """How often each report has come, by its fingerprint."""
+        self.last_message: tuple[str, str] | None = None
+        """The event and data of the last message that the reader saw, unless that was large."""
         self.is_paused = False
         """Whether its last body is over, and no other has brought it a new message since."""
         self.cut_reason = ""
@@ -63,30 +59,27 @@ class Reading:
         Raises `Restarted` if the message starts another turn, and a `StreamError` if it is bad.
         """
         builder, reader = self.builder, self.reader
-        memory, events = builder.memory, builder.events
-        event_count = len(events)
-        if len(data) > HUGE_PAYLOAD:
-            memory.check_json(data)
-        memory.payload = data
+        event_count = len(builder.events)
+        builder.memory.payload = data
         try:
-            promise = reader.read(event, data)
-            if len(data) > LARGE_PAYLOAD and promise is None:
-                builder.count_kept()
+            if len(data) <= LARGE_PAYLOAD:
+                promise, self.last_message = reader.read(event, data), (event, data)
+            else:
+                promise, self.last_message = self._read_large(event, data), None
         except RecursionError:
             raise LimitExceeded(_TOO_DEEP) from None
         except StreamError:
             # After half a message, there is no right place to go on from.
-            self.is_resumable &= len(events) == event_count
+            self.is_resumable &= len(builder.events) == event_count
             raise
         finally:
-            memory.payload = ""
-        if promise is None:
-            for new_event in events[event_count:]:
-                if type(new_event) in REPORT_TYPES:
-                    self._count_report(cast(Report, new_event))
+            builder.memory.payload = ""
         # An error by itself is no part of the answer, so a resumed body goes on from before it.
-        if builder.failure is None or len(events) > event_count:
-            self.position.note(event, data, event_id, reader.last_sequence_number)
+        if builder.failure is None or len(builder.events) > event_count:
+            if event_id is not None:
+                self.position.note_id(event_id, data)
+            if reader.last_sequence_number is not None:
+                self.position.note_number(reader.last_sequence_number)
         return promise
 
     def read_document(self, text: str) -> None:
@@ -123,11 +116,13 @@ class Reading:
         state = self.builder.state
         if state.raw is None:
             state.raw = self.reader.raw()
-        self.reader = Reader(self.builder)
+        self.reader, self.last_message = Reader(self.builder), None
         self.position.count_again(None)  # No server will send a last message again now.
 
-    def _count_report(self, report: Report) -> None:
-        key = fingerprint(report)
-        if key not in self.reports and not self.builder.done:
-            self.builder.memory.spend(_BYTES_PER_REPORT)
-        self.reports[key] = self.reports.get(key, 0) + 1
+    def _read_large(self, event: str, data: str) -> Draft | Repeat | None:
+        if len(data) > HUGE_PAYLOAD:
+            self.builder.memory.check_json(data)
+        promise = self.reader.read(event, data)
+        if promise is None:
+            self.builder.count_kept()
+        return promise

@@ -58,6 +58,7 @@ from ._draft import CHANGEABLE, Draft
 from ._ledger import ActionLedger
 from ._memory import TEXT_FACTOR, MemoryBudget
 from ._reconcile import corrected_answer, judge_calls, split_at_difference
+from ._reports import Report, ReportLog
 from ._state import STORED, TurnState
 from ._turn import Turn
 from ._usage import merge_usage
@@ -126,7 +127,7 @@ class TurnBuilder:
     __slots__ = (
         "_advice", "_empty_call", "_holds_failure", "_newest", "_origin", "_restated", "_strict",
         "done", "events", "failure", "first_unknown", "limits", "memory", "next_index", "originals",
-        "retracted_length", "retractions", "started", "state", "turn",
+        "reports", "retracted_length", "retractions", "started", "state", "turn",
     )  # fmt: skip
 
     def __init__(
@@ -153,6 +154,7 @@ class TurnBuilder:
         self.first_unknown: Unknown | None = None
         """The first unknown event, as long as the turn has not started. It names the protocol if
         the stream turns out to be in another dialect."""
+        self.reports: ReportLog | None = None
         self.next_index = 0
         self.retractions = self.retracted_length = 0
         """How many `Retracted` events there have been, and how much text they voided."""
@@ -209,9 +211,10 @@ class TurnBuilder:
         if not _FACTS.issuperset(facts):
             raise TypeError(f"a turn has no fact named {min(facts.keys() - _FACTS)!r}")
         if not self.done:
+            known = self.state.__dict__
             for name, value in facts.items():
                 if value is not None and value != "":
-                    setattr(self.state, name, value)
+                    known[name] = value
 
     def deviate(self, what: str) -> None:
         """Note a departure from the protocol that loses nothing. `what` describes it.
@@ -323,8 +326,7 @@ class TurnBuilder:
         if not draft.is_open:
             self._append_after_end(draft, text)
             return
-        size = len(text) if text.isascii() else len(text.encode("utf-8", "surrogatepass"))
-        self.memory.spend(TEXT_FACTOR * size)
+        self.memory.spend(TEXT_FACTOR * len(text.encode("utf-8", "surrogatepass")))
         if text := draft.add_text(self.as_sent(text) if self.originals else text):
             draft.correction = None
             self.events.append(draft.delta_class(draft.index, text))
@@ -513,13 +515,13 @@ class TurnBuilder:
                 self.memory.spend_on_payload()
                 self.state.tools_requested = self.state.tools_requested or []
                 self.state.tools_requested += tools
-            self.events.append(event)
+            self._report(event)
 
     def steps(self, steps: Iterable[Step]) -> None:
         """Replace the turn's steps. An empty list erases nothing."""
         if self._is_going() and (steps := tuple(steps)):
             self.state.steps = steps
-            self.events.append(StepsUpdated(steps))
+            self._report(StepsUpdated(steps))
 
     def usage(self, usage: Usage, *, replace: bool = False) -> None:
         """Merge in a report of running totals, or have it `replace` the last as a whole."""
@@ -551,7 +553,7 @@ class TurnBuilder:
             event = Unknown(encodable(name), data)
             if not self.started:
                 self.first_unknown = self.first_unknown or event
-            self.events.append(event)
+            self._report(event)
 
     # The rules behind the calls
 
@@ -561,6 +563,11 @@ class TurnBuilder:
             self.deviate("the stream has no start event")
             self.start()
         return not self.done
+
+    def _report(self, event: Report) -> None:
+        self.events.append(event)
+        self.reports = self.reports or ReportLog(self.memory)
+        self.reports.add(event)
 
     def _restate(self, characters: int) -> None:
         self._restated += characters
@@ -634,7 +641,7 @@ class TurnBuilder:
 
     def _conclude(self, ending: TurnEnded | TurnFailed) -> None:
         self.done = True
-        self.state.status = ending.status
+        self.state.status, self.reports = ending.status, None
         self.events.append(ending)
 
 

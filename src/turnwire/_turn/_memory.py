@@ -5,6 +5,7 @@ text, while most of a long stream is parsed and then dropped. So only what is ke
 """
 
 from .._model._errors import LimitExceeded, too_many_values
+from .._model._events import Event, StatusChanged, StepsUpdated, Unknown, UsageUpdated
 from .._util._json import TooManyValues, check_count, parsed_size
 
 TEXT_FACTOR = 6
@@ -15,6 +16,16 @@ LARGE_PAYLOAD = 2**16
 few places that hold the latest of something, such as its steps, and this bounds each of them."""
 HUGE_PAYLOAD = 2**20
 """A payload of more characters than this must fit before it is even parsed."""
+_BYTES_PER_EVENT = 120
+_HOLD_THEIR_PAYLOAD = frozenset([StatusChanged, StepsUpdated, Unknown, UsageUpdated])
+
+
+def size_of_events(events: list[Event], frames: bytes) -> int:
+    """About how much memory these events take, which were read from these frames."""
+    size = _BYTES_PER_EVENT * len(events)
+    if not _HOLD_THEIR_PAYLOAD.isdisjoint(map(type, events)):
+        size += parsed_size(frames.decode("latin-1"))
+    return size
 
 
 class MemoryBudget:
@@ -27,7 +38,7 @@ class MemoryBudget:
         self.payload = ""
         """The JSON text that is being read, until it has been counted."""
         # Measuring JSON takes a third of the time of parsing it, and few turns keep much. So the
-        # first JSON counts only by its length, which is wrong by a tenth of the limit at most.
+        # first JSON is not counted. Once parsed, it takes a tenth of the limit at most.
         self._unmeasured = limit // 400
 
     def spend(self, size: int) -> None:
@@ -36,8 +47,10 @@ class MemoryBudget:
         self.room -= size
 
     def spend_on_json(self, text: str) -> None:
-        self._unmeasured -= len(text)
-        self.spend(len(text) if self._unmeasured >= 0 else parsed_size(text))
+        if len(text) <= self._unmeasured:
+            self._unmeasured -= len(text)
+        else:
+            self.spend(parsed_size(text))
 
     def spend_on_payload(self) -> None:
         """Count the payload that is being read, unless that has been done."""

@@ -113,6 +113,9 @@ class Attempts:
     def take_events(self) -> list[Event]:
         """The events since the last call. A failure ends the turn, unless `retry` holds it."""
         builder = self.reading.builder
+        if not (builder.done or self.has_several):  # As nearly always.
+            events, builder.events = builder.events, []
+            return events
         if (failure := builder.failure) is not None:
             is_cut = failure is self.failure  # Like any cut, a gap does not end the turn.
             self._hold(failure)
@@ -163,7 +166,7 @@ class Attempts:
         old, new = self.reading, Reading(self._dialect, limits or self._limits, self._strict)
         if self._shown is None:
             events, old.builder.events = old.builder.events, []
-            if old.builder.started or old.reports:
+            if old.builder.started or old.builder.reports:
                 self._ready, self._shown, self.has_several = events, ShownTurn(old), True
             else:  # Nothing but heartbeats was shown, so there is nothing to compare with.
                 new.builder.events = events
@@ -200,6 +203,7 @@ class Attempts:
             reading.read(event, data, event_id)
             if reading.builder.failure is None:
                 reading.is_paused, reading.cut_reason = False, ""
+                reading.position.count_again(None)
             if not resumption.is_needed():
                 self._resumption = None
 

@@ -67,7 +67,7 @@ class Resumption:
         if number is not None:
             return True
         # Some servers give a new id to every chunk, or to a last one with the reason or the usage.
-        last = reading.position.last_message
+        last = reading.last_message
         was_id_steady = last is not None and self._read_alone(*last).id == own_id
         return was_id_steady and alone.finish_reason is None and alone.usage is None
 

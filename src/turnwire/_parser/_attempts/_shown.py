@@ -22,9 +22,9 @@ from ..._model._events import (
 )
 from ..._model._plain import to_dict
 from ..._model._values import Step, Usage
+from ..._turn._reports import Report, fingerprint
 from ..._turn._state import TurnState
 from .._reading import Reading
-from .._reports import Report, fingerprint
 from ._actions import AttemptActions
 from ._comparison import Comparison, PartEvent
 from ._responses import Response, Responses, add_usages
@@ -63,7 +63,8 @@ class ShownTurn:
     )  # fmt: skip
 
     def __init__(self, first: Reading, *, is_stored: bool = False) -> None:
-        state = first.builder.state
+        state, log = first.builder.state, first.builder.reports
+        reports = log.counts() if log else {}
         self._responses = Responses(state.extra_usage if is_stored else None)
         if is_stored:
             state.extra_usage = None
@@ -72,7 +73,7 @@ class ShownTurn:
         if state.actions is not None:
             attempt.actions.adopt(state.actions)
         attempt.reports, attempt.steps, attempt.usage = (
-            dict(first.reports),
+            dict(reports),
             state.steps,
             state.usage,
         )
@@ -86,7 +87,7 @@ class ShownTurn:
         # What the caller was last told, by whichever attempt.
         self._steps, self._usage = state.steps, state.usage
         self._tools_requested: list[str] = []
-        self._reports = dict(first.reports)
+        self._reports = dict(reports)
         if is_stored and state.steps:
             self._reports[fingerprint(StepsUpdated(state.steps))] = 1
         self._report_count = sum(self._reports.values())

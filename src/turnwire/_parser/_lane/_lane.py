@@ -34,15 +34,16 @@ class RepeatLane:
     """
 
     __slots__ = (
-        "_earlier", "_granted", "_last_frames", "_learner", "_read_room", "_settings", "_template",
-        "_text_room", "frame_count", "has_crlf", "is_active",
+        "_granted", "_last_frames", "_learner", "_read_room", "_settings", "_template",
+        "_text_room", "earlier_frame", "frame_count", "has_crlf", "is_active",
     )  # fmt: skip
 
     def __init__(self, settings: Lane | None) -> None:
         self._settings = settings
         self._learner: Learner | None = None
         self._template: Template | None = None  # The newest. Each leads to an older one.
-        self._earlier = b""  # The last frame that the general path read.
+        self.earlier_frame = b""
+        """The last frame that the general path read. What differs from it may vary in all."""
         self._last_frames = b""
         self._granted = self._read_room = 0  # The bytes that `read` could take, and still can.
         self._text_room = 0  # The bytes of frames whose text is sure to fit the turn's memory.
@@ -167,16 +168,16 @@ class RepeatLane:
             learner.note_success()
             self._last_frames = b""
         self._template = learner.learn(
-            frame, self._earlier, promise, events, self._template, self.has_crlf, is_numbered
+            frame, self.earlier_frame, promise, events, self._template, self.has_crlf, is_numbered
         )
-        self.is_active, self._earlier = self._template is not None, frame
+        self.is_active = self._template is not None
         self._text_room = memory.room // _MAX_COST_PER_BYTE
 
-    def forget(self, frame: bytes = b"") -> None:
-        """Drop all templates, since the general path has read a `frame` that did more."""
-        self._template, self.is_active, self._earlier = None, False, frame
+    def forget(self) -> None:
+        """Drop all templates, since the general path has read a frame that did more than append."""
+        self._template, self.is_active = None, False
 
     def close(self) -> None:
         """The body is over, so let go of all that was learned."""
         self.forget()
-        self._learner, self._last_frames = None, b""
+        self._learner, self._last_frames, self.earlier_frame = None, b"", b""
