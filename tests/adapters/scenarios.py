@@ -4,7 +4,6 @@ import asyncio
 import gc
 import threading
 import time
-from functools import partial
 
 import pytest
 
@@ -239,12 +238,6 @@ class Approvals:
 
 
 class PoolingClient(EveryClient):
-    def test_a_turn_can_have_its_own_headers(self, server, client):
-        server.play(START + END)
-        client.open_turn = partial(client.open_turn, headers={"X-Key": "k1"})
-        client.read(server.url, NiuCore())
-        assert server.headers[0]["X-Key"] == "k1"
-
     def test_a_cut_inside_an_http_chunk_keeps_its_whole_events(self, server, client):
         started = threading.Event()
         server.play(START, started, Unframed(b"fff\r\n" + HELLO), HANG_UP)

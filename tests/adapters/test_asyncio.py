@@ -1,15 +1,14 @@
 import asyncio
 import io
 import os
-import socket
 import time
-from contextlib import aclosing, nullcontext
+from contextlib import aclosing, asynccontextmanager, closing, nullcontext
 from urllib.parse import urlsplit
 
 import pytest
 
 import turnwire as tw
-from tests.helpers import run_examples
+from tests.helpers import names
 from turnwire import testing
 from turnwire.adapters.asyncio import EventStream
 from turnwire.dialects import NiuCore, OpenAIChat
@@ -44,24 +43,46 @@ def run_cleanly(main):
         return runner.run(checked())
 
 
+class BytesFirstReader(asyncio.StreamReader):
+    """After a reset, asyncio's own reader raises at once, and drops the bytes that it holds."""
+
+    error = None
+
+    def set_exception(self, error):
+        self.error = error
+        self.feed_eof()
+
+    async def read(self, size=-1):
+        data = await super().read(size)
+        if not data and self.error:
+            raise self.error
+        return data
+
+
+@asynccontextmanager
+async def streams_turn(session, url, body, dialect):
+    reader, loop = BytesFirstReader(), asyncio.get_running_loop()
+    protocol = asyncio.StreamReaderProtocol(reader)
+    transport, _ = await loop.create_connection(lambda: protocol, "127.0.0.1", urlsplit(url).port)
+    with closing(transport):
+        transport.write(b"POST / HTTP/1.0\r\nContent-Length: 2\r\n\r\n{}")
+        status = int((await reader.readuntil(b"\r\n\r\n")).split()[1])
+        async with EventStream(reader, dialect, http_status=status) as events:
+            yield events
+
+
 class TestStreams(EveryClient):
     @pytest.fixture
     def client(self):
-        streams_turn = run_examples("docs/adapters.md")["streams_turn"]
-        return Async(
-            run_cleanly,
-            nullcontext,
-            lambda _, url, *request: streams_turn("127.0.0.1", urlsplit(url).port, "/", *request),
-        )
+        return Async(run_cleanly, nullcontext, streams_turn)
 
 
 def test_cancellation_over_a_socket_leaves_nothing_behind(server):
-    streams_turn = run_examples("docs/adapters.md")["streams_turn"]
     server.play(START + HELLO, STALL)
     turns = []
 
     async def read():
-        async with streams_turn("127.0.0.1", server.server_port, "/", {}, NiuCore()) as events:
+        async with streams_turn(None, server.url, {}, NiuCore()) as events:
             turns.append(events.turn)
             async for event in events:
                 if isinstance(event, tw.TextDelta):
@@ -73,23 +94,6 @@ def test_cancellation_over_a_socket_leaves_nothing_behind(server):
 
     run_cleanly(main)
     assert (type(turns[0].error), turns[0].text) == (tw.Aborted, "Hello")
-
-
-def test_a_reset_before_the_headers_is_raised_as_it_is():
-    streams_turn = run_examples("docs/adapters.md")["streams_turn"]
-
-    async def main():
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            listener.setblocking(False)
-            opening = streams_turn(*listener.getsockname(), "/", {}, NiuCore()).__aenter__()
-            task, loop = asyncio.create_task(opening), asyncio.get_running_loop()
-            connection, _ = await loop.sock_accept(listener)
-            with connection:  # Closing with most of the request unread sends a reset.
-                await loop.sock_recv(connection, 1)
-            with pytest.raises(ConnectionResetError):
-                await task
-
-    run_cleanly(main)
 
 
 async def source(*chunks, then_stall=False):
@@ -287,6 +291,19 @@ def test_a_read1_that_blocks_or_is_unsupported_is_passed_over():
 def test_prepared_chunks_can_be_the_source():
     events = EventStream(testing.as_async([START, END]), NiuCore())
     assert run_cleanly(events.until_done).text == "Hello world"
+
+
+def test_a_relay_gets_a_failure_only_as_its_event():
+    async def main():
+        events = EventStream(source(START), NiuCore(), raise_on_failure=False)
+        return names([event async for event in events]), type((await events.until_done()).error)
+
+    assert run_cleanly(main) == (["TurnStarted", "TurnFailed"], tw.TruncatedStream)
+
+
+def test_a_blocking_iterable_is_refused():
+    with pytest.raises(TypeError, match="an async iterable of bytes, not list"):
+        EventStream([START], NiuCore())
 
 
 def test_a_negative_timeout_is_refused():

@@ -47,6 +47,7 @@ def giving(body):
     [
         (lambda: Reconnecting(print, attempts=0), ValueError, "at least 1"),
         (lambda: EventStream(giving(None), NiuCore(), http_status=200), TypeError, "its Body"),
+        (lambda: Body([END]), TypeError, "needs http_status, since a list has none"),
         (lambda: next(EventStream(giving(None), NiuCore())), TypeError, "with block"),
         (lambda: EventStream(giving([END]), NiuCore()).until_done(), TypeError, "a Body, not list"),
         (lambda: EventStream(Reconnecting(id), NiuCore()).until_done(), TypeError, "context man"),

@@ -1,23 +1,35 @@
 import io
 import socket
-from contextlib import nullcontext
+import urllib.error
+import urllib.request
+from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
 
 import pytest
 
 import turnwire as tw
-from tests.helpers import names, run_examples
+from tests.helpers import names
 from turnwire.adapters.threads import EventStream
 from turnwire.dialects import NiuCore
 
 from .scenarios import END, HELLO, START, Blocking, EveryClient
 
 
+@contextmanager
+def urllib_turn(opener, url, body, dialect):
+    try:
+        response = opener.open(url, b"{}", timeout=dialect.idle_timeout)
+    except urllib.error.HTTPError as refusal:
+        response = refusal
+    with response, EventStream(response, dialect) as events:
+        yield events
+
+
 class TestUrllib(EveryClient):
     @pytest.fixture
     def client(self):
-        urllib_turn = run_examples("docs/adapters.md")["urllib_turn"]
-        return Blocking(nullcontext, lambda _, *request: urllib_turn(*request))
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return Blocking(lambda: nullcontext(opener), urllib_turn)
 
 
 def breaking(problem, *chunks):
@@ -54,6 +66,27 @@ def test_a_failure_is_raised_once_by_the_loop_and_always_by_until_done():
     assert (list(events), events.turn.error.__cause__) == ([], cause)
     with pytest.raises(tw.TruncatedStream):
         events.until_done()
+
+
+def test_a_relay_gets_a_failure_only_as_its_event():
+    events = EventStream(breaking(OSError(), START), NiuCore(), raise_on_failure=False)
+    assert names(events) == ["TurnStarted", "TurnFailed"]
+    assert type(events.until_done().error) is tw.TruncatedStream
+
+
+def test_a_status_that_is_given_outranks_that_of_the_response():
+    response = SimpleNamespace(status=500, read=io.BytesIO(START + END).read)
+    assert EventStream(response, NiuCore(), http_status=200).until_done().status == "completed"
+
+
+def test_a_status_that_is_not_http_s_is_ignored():
+    process = SimpleNamespace(status=1, read=io.BytesIO(START + END).read)
+    assert EventStream(process, NiuCore()).until_done().status == "completed"
+
+
+def test_what_is_no_source_is_named():
+    with pytest.raises(TypeError, match=r"an open HTTP response.*not nullcontext"):
+        EventStream(nullcontext(), NiuCore())
 
 
 def test_an_error_status_outlasts_a_broken_body():

@@ -1,17 +1,22 @@
 """What the asyncio and trio adapters share: everything but how to limit a wait."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator, Awaitable, Callable
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Coroutine,
+)
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from enum import Enum
-from inspect import iscoroutinefunction
-from io import UnsupportedOperation
-from typing import Any, Literal, Protocol, Self, Unpack
+from typing import Any, ClassVar, Literal, Protocol, Self, TypeAlias, Unpack
 
-from .. import Event, ParserOptions, Turn
-from ..seam import Dialect
-from ._base import READ_SIZE, BaseStream, read_method
+from .. import Dialect, Event, Parser, ParserOptions, Turn
+from ._driver import Driver
 from ._reconnecting import Body, Reconnecting
+from ._sources import AsyncSource, HTTPResponse
 
 
 class _Default(Enum):
@@ -22,181 +27,183 @@ class _Readable(Protocol):
     def read(self, size: int, /) -> Awaitable[bytes]: ...
 
 
-def _has_both_reads(source: Any) -> bool:
-    if not (hasattr(source, "read1") and hasattr(source, "read")):
-        return False
-    # An async wrapper that forwards unknown names can expose its file's blocking `read1`.
-    return iscoroutinefunction(source.read1) or not iscoroutinefunction(source.read)
+_Connection: TypeAlias = AbstractAsyncContextManager[Body | HTTPResponse]
 
 
-class _PreferRead1:
-    """A wrapper can offer `read1` for a file that has none, which only a call reveals."""
+class ReadTimer(ABC):
+    """Limits the reads of one stream, by the means of one event loop."""
 
-    def __init__(self, file: Any) -> None:
-        self._file = file
-        self._method: Callable[[int], Awaitable[bytes]] | None = None
+    def __init__(self, make_timeout: Callable[[float], TimeoutError]) -> None:
+        self.make_timeout = make_timeout
 
-    async def read(self) -> bytes:
-        if self._method is None:
-            try:
-                chunk: bytes = await self._file.read1(READ_SIZE)
-            except (AttributeError, NotImplementedError, UnsupportedOperation):
-                self._method = self._file.read
-            else:
-                self._method = self._file.read1
-                return chunk
-        return await self._method(READ_SIZE)
+    @abstractmethod
+    async def read_within(self, source: AsyncSource, seconds: float) -> bytes:
+        """Return at least one byte, or raise `make_timeout(seconds)` if that takes too long."""
+
+    @abstractmethod
+    def now(self) -> float:
+        """The time on the event loop's clock."""
+
+    def release(self) -> None:  # noqa: B027
+        """Leave nothing scheduled, since no read may follow."""
+
+    async def unwind(self, httpx_chunks: AsyncGenerator[bytes, None]) -> None:  # noqa: B027
+        """Finish the generators inside httpx's, if the event loop does not see to that."""
 
 
-class AsyncStream(BaseStream, ABC):
-    _is_open = False
-    _own_generator: AsyncGenerator[bytes, None] | None = None
-    _connection: AsyncExitStack | None = None
+class AsyncStream:
+    """The base of the two async `EventStream` classes, which document its arguments."""
+
+    _timer_class: ClassVar[type[ReadTimer]]
+
+    def __init_subclass__(cls, *, timer: type[ReadTimer] | None = None) -> None:
+        super().__init_subclass__()
+        if timer is not None:
+            cls._timer_class = timer
 
     def __init__(
         self,
-        chunks: AsyncIterable[bytes] | _Readable | Reconnecting[AbstractAsyncContextManager[Body]],
+        chunks: HTTPResponse | AsyncIterable[bytes] | _Readable | Reconnecting[_Connection],
         dialect: Dialect,
         *,
         idle_timeout: float | Literal[_Default.DIALECT] | None = _Default.DIALECT,
         drain_timeout: float = 0.25,
+        raise_on_failure: bool = True,
         **options: Unpack[ParserOptions],
     ) -> None:
-        super().__init__(chunks, dialect, options)
-        self._follows_dialect = idle_timeout is _Default.DIALECT
-        self._idle_timeout = (
-            dialect.idle_timeout if idle_timeout is _Default.DIALECT else idle_timeout
-        )
+        self._driver = Driver(chunks, dialect, options, raise_on_failure=raise_on_failure)
+        self.parser: Parser = self._driver.parser
+        """The parser behind this stream."""
+        self._idle_option = idle_timeout
+        self._idle_timeout = self._idle_timeout_for(dialect)
         if not (self._idle_timeout or 0) >= 0 or not drain_timeout >= 0:
             raise ValueError("a timeout cannot be negative")
         self._drain_timeout = drain_timeout
-        if self._reconnecting is None:
-            self._open(chunks)
+        self._timer = self._timer_class(self._driver.timeout)
+        self._source = None if isinstance(chunks, Reconnecting) else AsyncSource(chunks)
+        self._connection: AsyncExitStack | None = None
 
-    def _open(self, chunks: Any) -> None:
-        # A file has no connection to keep, and its reads run in a thread that no timeout can stop.
-        if hasattr(chunks, "isatty"):
-            self._drain_timeout = 0
-        # Iterating a `StreamReader` reads lines, and fails on long ones.
-        read = read_method(chunks, "receive_some", "read", "read1")
-        self._empty_means_eof = read is not None
-        if read is None:
-            if hasattr(chunks, "iter_content") and not hasattr(chunks, "__aiter__"):
-                raise TypeError("a requests response blocks; pass it to the threads adapter")
-            iterator = aiter(chunks)
-            read = iterator.__anext__
-            if iterator is not chunks and isinstance(iterator, AsyncGenerator):
-                self._own_generator = iterator
-        elif not hasattr(chunks, "receive_some") and _has_both_reads(chunks):
-            read = _PreferRead1(chunks).read  # A buffered `read` waits until it has its fill.
-        self._read: Callable[[], Awaitable[bytes]] = read
-        self._is_open = True
+    @property
+    def turn(self) -> Turn:
+        """The turn so far. It can be ahead of the event in hand."""
+        return self.parser.turn
 
-    @abstractmethod
-    async def _read_within(self, seconds: float) -> bytes:
-        """At least one byte, or `TimeoutError` if that takes too long."""
+    def resolve(self, action_id: str) -> None:
+        """Say that you have answered the action with this id, so that it is no longer pending.
 
-    @abstractmethod
-    def _now(self) -> float: ...
-
-    def _release_timer(self) -> None:
-        """Called when no more reads are expected."""
-
-    def __aiter__(self) -> AsyncIterator[Event]:
-        return self
-
-    async def __anext__(self) -> Event:
-        events = self._events
-        while not events:
-            if self.parser.done:
-                await self._finish(drain=True)
-                self._raise_failure_once()
-                raise StopAsyncIteration
-            try:
-                if not self._is_open:
-                    await self._connect()
-                if self._idle_timeout is not None:
-                    chunk = await self._read_within(self._idle_timeout)
-                elif (chunk := await self._read()) == b"":
-                    chunk = await self._read_past_empty()
-            except BaseException as problem:
-                await self._end_body(problem)
-            else:
-                events += self.parser.feed(chunk)
-                failure = self._reconnecting and self.parser.failure
-                if failure and self._take_held_failure(failure):
-                    await self._disconnect()
-        return events.popleft()
+        Another task may call this while the loop waits for bytes.
+        """
+        self.parser.resolve(action_id)
 
     async def until_done(self) -> Turn:
-        """Read to the ending and return the turn, or raise its error."""
+        """Read to the ending and return the turn. It needs no `async with` block.
+
+        Raises the turn's `TurnError` if it failed, unless `raise_on_failure` is false.
+        """
         async with self:
             async for _ in self:
                 pass
-        self.turn.raise_for_status()
+        self._driver.raise_failure()
         return self.turn
 
+    def __aiter__(self) -> AsyncIterator[Event]:
+        return _Iteration(self, self._timer)
+
+    async def __anext__(self) -> Event:
+        driver = self._driver
+        while not driver.events:
+            if self.parser.done:
+                await self._finish(drain=True)
+                driver.end_loop()
+                raise StopAsyncIteration
+            try:
+                source = self._source or await self._connect()
+                if self._idle_timeout is not None:
+                    chunk = await self._timer.read_within(source, self._idle_timeout)
+                elif (chunk := await source.read()) == b"":
+                    chunk = await source.read_past_empty()
+            except BaseException as problem:
+                await self._end_body(problem)
+            else:
+                if driver.take_chunk(chunk):
+                    await self._disconnect()
+        return driver.events.popleft()
+
     async def __aenter__(self) -> Self:
-        self._is_entered = True
+        self._driver.enter()
         return self
 
     async def __aexit__(
         self, problem_type: object, problem: BaseException | None, traceback: object
     ) -> None:
-        self._abandon(problem)
+        self._driver.abandon(problem)
         await self._finish(drain=problem is None)
 
-    async def _read_past_empty(self) -> bytes:
-        """An empty chunk is the end of a stream, but from an iterator just no sign of life."""
-        while not self._empty_means_eof:
-            if (chunk := await self._read()) != b"":
-                return chunk
-        raise StopAsyncIteration
+    def _idle_timeout_for(self, dialect: Dialect) -> float | None:
+        return dialect.idle_timeout if self._idle_option is _Default.DIALECT else self._idle_option
 
-    async def _connect(self) -> None:
+    async def _connect(self) -> AsyncSource:
         self._connection = AsyncExitStack()
-        body = await self._connection.enter_async_context(self._begin_attempt())
-        self._open(self._begin_body(body))
-        if self._follows_dialect:  # Another API may be silent for longer.
-            self._idle_timeout = self._dialect.idle_timeout
+        body = await self._connection.enter_async_context(self._driver.begin_attempt())
+        self._source = AsyncSource(self._driver.begin_body(body))
+        # After a failover, the new API may be silent for longer than the old one.
+        self._idle_timeout = self._idle_timeout_for(self._driver.dialect)
+        return self._source
 
     async def _end_body(self, problem: BaseException) -> None:
         try:
             if isinstance(problem, StopAsyncIteration):
-                self._take_eof()
+                self._driver.take_eof()
             else:
-                self._take_exception(problem)
+                self._driver.take_exception(problem)
         finally:
             await self._disconnect()
 
     async def _disconnect(self) -> None:
-        self._release_timer()
-        self._is_open = False
-        generator, self._own_generator = self._own_generator, None
+        self._timer.release()
+        source, self._source = self._source, None
         connection, self._connection = self._connection, None
-        if generator is None and connection is None:
-            return
         with suppress(Exception):  # A failure to close changes nothing that was read.
             try:
-                if generator is not None:
-                    await generator.aclose()
+                if source is not None:
+                    if source.httpx_chunks is not None:
+                        await self._timer.unwind(source.httpx_chunks)
+                    await source.aclose()
             finally:
                 if connection is not None:
                     await connection.aclose()
 
     async def _finish(self, *, drain: bool) -> None:
-        if not self._is_open:
+        if (source := self._source) is None:
             return
         try:
-            if drain and self._can_drain:
-                await self._drain()
+            if drain and not source.is_file and self._driver.begin_draining():
+                await self._drain(source)
         finally:
             await self._disconnect()
 
-    async def _drain(self) -> None:
+    async def _drain(self, source: AsyncSource) -> None:
         """HTTP clients reuse a connection only if its body was read to the end."""
-        self._at_eof = True
-        deadline = self._now() + self._drain_timeout
+        deadline = self._timer.now() + self._drain_timeout
         with suppress(Exception):
-            while (seconds := deadline - self._now()) > 0:
-                await self._read_within(seconds)
+            while (seconds := deadline - self._timer.now()) > 0:
+                await self._timer.read_within(source, seconds)
+
+
+class _Iteration:
+    """Lives as long as one `async for`, so that a `break` or an exception releases the timer."""
+
+    __slots__ = ("_stream", "_timer")
+
+    def __init__(self, stream: AsyncStream, timer: ReadTimer) -> None:
+        self._stream = stream
+        self._timer = timer
+
+    def __aiter__(self) -> Self:
+        return self
+
+    def __anext__(self) -> Coroutine[Any, Any, Event]:
+        return self._stream.__anext__()
+
+    def __del__(self) -> None:
+        self._timer.release()

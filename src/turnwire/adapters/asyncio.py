@@ -1,108 +1,119 @@
-"""For asyncio."""
+"""`EventStream` for asyncio."""
 
 import asyncio
-from collections.abc import AsyncIterator, Coroutine
-from typing import Any, Self
+from collections.abc import Callable
+from typing import Any
 
-from .. import Event
-from ._async import AsyncStream
+from ._async import AsyncStream, ReadTimer
+from ._sources import AsyncSource
 
 __all__ = ["EventStream"]
 
-_GRACE = 0.001
+# If something blocked the event loop, the bytes may have arrived and be waiting for their turn.
+# They need one pass of the loop for each task that relays them, so a timeout waits for a few.
 _GRACE_PASSES = 3
+_SECONDS_PER_PASS = 0.001
 
 
-class EventStream(AsyncStream):
-    """An async iterator of events over an async iterable of bytes, or a `StreamReader`.
+class _AsyncioTimer(ReadTimer):
+    """One scheduled call serves many reads, since a new one for each would cost more than parsing.
 
-    After yielding `TurnFailed` it raises that error. As a context manager, it aborts the turn when
-    left early. It never closes `chunks`. `idle_timeout`, by default the dialect's, counts only time
-    spent waiting for bytes. After the ending it reads on for at most `drain_timeout` seconds, so
-    that the connection can be reused. Other options go to the `Parser`.
-    To carry the turn over several responses, pass a `Reconnecting` as `chunks`.
+    A read only moves the deadline. If the call comes before the deadline, it is scheduled again.
     """
 
-    # One timer serves many reads. Each read only moves `_deadline`; a timer that goes off too early
-    # sets itself again. A fresh timer for each chunk would cost more than parsing it.
-    _timer: asyncio.TimerHandle | None = None
-    _timer_due = 0.0
-    _deadline = 0.0
-    _waiter: asyncio.Task[Any] | None = None
-    _loop: asyncio.AbstractEventLoop | None = None
-    _timed_out = False
+    def __init__(self, make_timeout: Callable[[float], TimeoutError]) -> None:
+        super().__init__(make_timeout)
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._call: asyncio.TimerHandle | None = None
+        self._call_time = 0.0
+        self._deadline = 0.0
+        self._reading_task: asyncio.Task[Any] | None = None
+        self._has_cancelled_read = False
 
-    def __aiter__(self) -> AsyncIterator[Event]:
-        return _Loop(self)
-
-    async def _read_within(self, seconds: float) -> bytes:
+    async def read_within(self, source: AsyncSource, seconds: float) -> bytes:
         # Finding the running loop costs a system call, so try the one of the last read.
         task = asyncio.current_task(self._loop) or asyncio.current_task()
         assert task is not None
         self._loop = loop = task.get_loop()
         self._deadline = deadline = loop.time() + seconds
-        if self._timer is None or self._timer_due > deadline:
-            self._set_timer()
-        cancelling = task.cancelling()
-        self._waiter = task
+        if self._call is None or self._call_time > deadline:
+            self._schedule()
+        earlier_cancellations = task.cancelling()
+        self._reading_task = task
         try:
-            chunk = await self._read()
-            return chunk if chunk != b"" else await self._read_past_empty()
+            chunk = await source.read()
+            return chunk if chunk != b"" else await source.read_past_empty()
         except (asyncio.CancelledError, Exception):
             # A cancelled iterator may go on to report a clean end or an error of its own. But as
             # in `asyncio.timeout`, a cancellation from anyone else must pass through.
-            if not self._timed_out or task.cancelling() > cancelling + 1:
+            if not self._has_cancelled_read or task.cancelling() > earlier_cancellations + 1:
                 raise
-            raise self._timeout(seconds) from None
+            raise self.make_timeout(seconds) from None
         finally:
-            self._waiter = None
-            if self._timed_out:
-                self._timed_out = False
+            self._reading_task = None
+            if self._has_cancelled_read:
+                self._has_cancelled_read = False
                 task.uncancel()
 
-    def _set_timer(self) -> None:
-        self._release_timer()
-        self._timer_due = self._deadline
-        self._timer = asyncio.get_running_loop().call_at(self._deadline, self._on_timer)
-
-    def _on_timer(self, passes_left: int = _GRACE_PASSES) -> None:
-        self._timer = None
-        if self._waiter is None:  # The consumer is busy, which is no stall.
-            return
-        if self._deadline > self._timer_due:
-            self._set_timer()
-        elif not passes_left:
-            self._timed_out = True
-            self._waiter.cancel()
-        else:
-            # If something blocked the loop, bytes may have come in this very pass. Let them land.
-            # That takes one more pass for each task that relays them.
-            loop = self._waiter.get_loop()
-            self._timer = loop.call_later(_GRACE, self._on_timer, passes_left - 1)
-
-    def _release_timer(self) -> None:
-        if self._timer is not None:
-            self._timer.cancel()
-            self._timer = None
-
-    def _now(self) -> float:
+    def now(self) -> float:
         return asyncio.get_running_loop().time()
 
+    def release(self) -> None:
+        if self._call is not None and self._reading_task is None:
+            self._call.cancel()
+            self._call = None
 
-class _Loop:
-    """Lives as long as one `async for`, so that the timer goes with a `break` or an exception."""
+    def _schedule(self) -> None:
+        if self._call is not None:
+            self._call.cancel()
+        self._call_time = self._deadline
+        self._call = asyncio.get_running_loop().call_at(self._deadline, self._check)
 
-    __slots__ = ("_stream",)
+    def _check(self, passes_left: int = _GRACE_PASSES) -> None:
+        self._call = None
+        if self._reading_task is None:  # The consumer is busy, which is no stall.
+            return
+        if self._deadline > self._call_time:
+            self._schedule()
+        elif passes_left:
+            loop = self._reading_task.get_loop()
+            self._call = loop.call_later(_SECONDS_PER_PASS, self._check, passes_left - 1)
+        else:
+            self._has_cancelled_read = True
+            self._reading_task.cancel()
 
-    def __init__(self, stream: EventStream) -> None:
-        self._stream = stream
 
-    def __aiter__(self) -> Self:
-        return self
+class EventStream(AsyncStream, timer=_AsyncioTimer):
+    """An async iterator of the events of one turn.
 
-    def __anext__(self) -> Coroutine[Any, Any, Event]:
-        return self._stream.__anext__()
+        async with (
+            client.stream("POST", url, json=request) as response,
+            EventStream(response, NiuCore()) as events,
+        ):
+            async for event in events:
+                if isinstance(event, TextDelta):
+                    print(event.text, end="")
+        print(events.turn.usage)
 
-    def __del__(self) -> None:
-        if self._stream._waiter is None:
-            self._stream._release_timer()
+    Loop over it or await `until_done`, and then look at `turn`. Leaving the `async with` block
+    before the ending interrupts the turn, and so does cancellation. It starts no task.
+
+    Args:
+        chunks: A response of httpx or aiohttp, a raw response of the OpenAI or Anthropic SDK, a
+            `StreamReader`, an async file, or an async iterable of bytes. It is never closed. To
+            carry the turn over several responses, pass a `Reconnecting`.
+        dialect: The API whose stream this is, as an instance of a class in `turnwire.dialects`.
+        idle_timeout: The seconds to wait for a byte before the turn fails with `IdleTimeout`, or
+            `None` for no limit. The default is the dialect's. Time in your loop does not count.
+        drain_timeout: The seconds to read on after the ending, so that the connection can be
+            reused.
+        raise_on_failure: Whether a failed turn raises its error, after its `TurnFailed` event.
+            A relay turns this off, since it passes that event on.
+        options: Those of `Parser`, such as `limits` and `turn`. `http_status` is the response's.
+
+    Raises:
+        TypeError: If `chunks` is no async source of bytes.
+        ValueError: If a timeout is negative.
+        TurnError: From the loop, if the turn fails. An exception from `chunks` becomes a
+            `TruncatedStream` or an `IdleTimeout`, and is its `__cause__`.
+    """

@@ -1,15 +1,13 @@
-"""For blocking code."""
+"""`EventStream` for blocking code."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, suppress
-from functools import partial
-from typing import Any, Protocol, Self, Unpack
+from typing import Protocol, Self, TypeAlias, Unpack
 
-from .. import Event, ParserOptions, Turn
-from ..seam import Dialect
-from ._base import READ_SIZE, BaseStream, read_method
+from .. import Dialect, Event, Parser, ParserOptions, Turn
+from ._driver import Driver
 from ._reconnecting import Body, Reconnecting
+from ._sources import HTTPResponse, blocking_chunks
 
 __all__ = ["EventStream"]
 
@@ -22,92 +20,117 @@ class _Socket(Protocol):
     def recv(self, size: int, /) -> bytes: ...
 
 
-def _requests_read(response: object) -> Callable[[], bytes] | None:
-    """Iterating a requests response waits for 128 bytes at a time, so read what is beneath it."""
-    raw: Any = getattr(response, "raw", None) if hasattr(response, "iter_content") else None
-    # With no connection, the body was already read or is a mock's, and only iterating gives it.
-    if getattr(raw, "connection", None) is None or not hasattr(raw, "read1"):
-        return None
-    return partial(raw.read1, READ_SIZE, decode_content=True)
+_Connection: TypeAlias = AbstractContextManager[Body | HTTPResponse]
 
 
-def _iterate(source: Any) -> Iterator[bytes]:
-    # Iterating a file reads lines, and a buffered `read` waits until it has its fill.
-    read = read_method(source, "read1", "recv", "read") or _requests_read(source)
-    return iter(read, b"") if read else iter(source)
+class EventStream:
+    """An iterator of the events of one turn.
 
+        with (
+            httpx.stream("POST", url, json=request, timeout=45) as response,
+            EventStream(response, NiuCore()) as events,
+        ):
+            for event in events:
+                if isinstance(event, TextDelta):
+                    print(event.text, end="")
+        print(events.turn.usage)
 
-class EventStream(BaseStream):
-    """An iterator of events over an iterable of bytes, a binary file, a response or a socket.
+    Loop over it or call `until_done`, and then look at `turn`. Leaving the `with` block before the
+    ending interrupts the turn. Only the transport can stop a blocking read, so give it a timeout.
 
-    After yielding `TurnFailed` it raises that error. As a context manager, it aborts the turn when
-    left early. It never closes `chunks`, and a stall needs the transport's own timeout. With
-    `drain`, it reads on to the end of the body after the ending, so that the connection can be
-    reused; that blocks for as long as the server lingers. Other options go to the `Parser`.
-    To carry the turn over several responses, pass a `Reconnecting` as `chunks`.
+    Args:
+        chunks: A response of httpx, requests or urllib, a raw response of the OpenAI or Anthropic
+            SDK, a binary file, a socket, or an iterable of bytes. It is never closed. To carry the
+            turn over several responses, pass a `Reconnecting`.
+        dialect: The API whose stream this is, as an instance of a class in `turnwire.dialects`.
+        drain: Whether to read on to the end of the body after the ending, so that the connection
+            can be reused. That blocks for as long as the server keeps the body open.
+        raise_on_failure: Whether a failed turn raises its error, after its `TurnFailed` event.
+            A relay turns this off, since it passes that event on.
+        options: Those of `Parser`, such as `limits` and `turn`. `http_status` is the response's.
+
+    Raises:
+        TypeError: If `chunks` is no blocking source of bytes.
+        TurnError: From the loop, if the turn fails. An exception from `chunks` becomes a
+            `TruncatedStream` or an `IdleTimeout`, and is its `__cause__`.
     """
-
-    _connection: ExitStack | None = None
 
     def __init__(
         self,
-        chunks: Iterable[bytes] | _Readable | _Socket | Reconnecting[AbstractContextManager[Body]],
+        chunks: HTTPResponse | Iterable[bytes] | _Readable | _Socket | Reconnecting[_Connection],
         dialect: Dialect,
         *,
         drain: bool = False,
+        raise_on_failure: bool = True,
         **options: Unpack[ParserOptions],
     ) -> None:
-        super().__init__(chunks, dialect, options)
-        self._chunks = None if self._reconnecting else _iterate(chunks)
+        self._driver = Driver(chunks, dialect, options, raise_on_failure=raise_on_failure)
+        self.parser: Parser = self._driver.parser
+        """The parser behind this stream."""
         self._wants_drain = drain
+        self._chunks = None if isinstance(chunks, Reconnecting) else blocking_chunks(chunks)
+        self._connection: ExitStack | None = None
+
+    @property
+    def turn(self) -> Turn:
+        """The turn so far. It can be ahead of the event in hand."""
+        return self.parser.turn
+
+    def resolve(self, action_id: str) -> None:
+        """Say that you have answered the action with this id, so that it is no longer pending.
+
+        Call it from the thread that runs the loop.
+        """
+        self.parser.resolve(action_id)
+
+    def until_done(self) -> Turn:
+        """Read to the ending and return the turn. It needs no `with` block.
+
+        Raises the turn's `TurnError` if it failed, unless `raise_on_failure` is false.
+        """
+        with self:
+            for _ in self:
+                pass
+        self._driver.raise_failure()
+        return self.turn
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Event:
-        events = self._events
-        while not events:
+        driver = self._driver
+        while not driver.events:
             if self.parser.done:
                 self._finish(drain=True)
-                self._raise_failure_once()
+                driver.end_loop()
                 raise StopIteration
             try:
                 chunk = next(self._connect() if self._chunks is None else self._chunks)
             except StopIteration:
                 self._disconnect()
-                self._take_eof()
+                driver.take_eof()
             except BaseException as problem:
                 self._disconnect()
-                self._take_exception(problem)
+                driver.take_exception(problem)
             else:
-                events += self.parser.feed(chunk)
-                failure = self._reconnecting and self.parser.failure
-                if failure and self._take_held_failure(failure):
+                if driver.take_chunk(chunk):
                     self._disconnect()
-        return events.popleft()
-
-    def until_done(self) -> Turn:
-        """Read to the ending and return the turn, or raise its error."""
-        with self:
-            for _ in self:
-                pass
-        self.turn.raise_for_status()
-        return self.turn
+        return driver.events.popleft()
 
     def __enter__(self) -> Self:
-        self._is_entered = True
+        self._driver.enter()
         return self
 
     def __exit__(
         self, problem_type: object, problem: BaseException | None, traceback: object
     ) -> None:
-        self._abandon(problem)
+        self._driver.abandon(problem)
         self._finish(drain=problem is None)
 
     def _connect(self) -> Iterator[bytes]:
         self._connection = ExitStack()
-        body = self._connection.enter_context(self._begin_attempt())
-        self._chunks = _iterate(self._begin_body(body))
+        body = self._connection.enter_context(self._driver.begin_attempt())
+        self._chunks = blocking_chunks(self._driver.begin_body(body))
         return self._chunks
 
     def _disconnect(self) -> None:
@@ -118,9 +141,9 @@ class EventStream(BaseStream):
 
     def _finish(self, *, drain: bool) -> None:
         try:
-            if drain and self._wants_drain and self._can_drain:
-                self._at_eof = True
+            if drain and self._wants_drain and self._driver.begin_draining():
                 with suppress(Exception):
-                    deque(self._chunks or (), maxlen=0)
+                    for _ in self._chunks or ():
+                        pass
         finally:
             self._disconnect()
