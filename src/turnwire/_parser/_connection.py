@@ -180,9 +180,8 @@ class Connection:
     def note_lane_frames(self) -> None:
         """Bring the reading's cursor and memory count up to date with what the lane has taken."""
         if self.lane.frame_count:
-            taken = self.lane.hand_over()
-            self._message_count += taken.frame_count
-            self._receiver.reading.note_lane_frames(taken)
+            reading = self._receiver.reading
+            self._message_count += self.lane.hand_over(reading.position, reading.builder.memory)
 
     def close(self) -> None:
         """Ignore the rest of the body, and let go of the buffers."""

@@ -167,6 +167,8 @@ class Parser:
         stays open if the body was only cut, or if `retry` accepts its error. Then call `reconnect`,
         or call this again without `keep_open` to give up.
         """
+        if self._attempts.done:
+            return []
         self._connection.read_eof(keep_open=keep_open)
         return self._attempts.take_events() if keep_open else self._attempts.give_up()
 

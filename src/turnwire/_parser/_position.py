@@ -5,7 +5,6 @@ from .._util._json import load_or
 from ..seam._reader import sequence_number_of
 from ..sse import Message
 from ..sse._interpreter import Interpreter
-from ._lane import Taken
 
 
 class Position:
@@ -58,13 +57,15 @@ class Position:
             self._has_gaps = True
         self._number, self._lane_count = number, 0
 
-    def note_lane_frames(self, taken: Taken) -> None:
-        if taken.has_ids:
-            self._event_id = _last_message(taken.last_frames).id
-            self._id_count += taken.frame_count
-        if taken.has_numbers:
-            self._lane_frames = taken.last_frames
-            self._lane_count += taken.frame_count
+    def note_unread_ids(self, last_frames: bytes, count: int) -> None:
+        """Move past `count` frames with SSE ids that the lane took. These are the last of them."""
+        self._event_id = _last_message(last_frames).id
+        self._id_count += count
+
+    def note_unread_numbers(self, last_frames: bytes, count: int) -> None:
+        """The same for frames with sequence numbers."""
+        self._lane_frames = last_frames
+        self._lane_count += count
 
     def continue_ids(self, earlier: "Position") -> None:
         """Take over the SSE ids of an earlier reading of the same body."""

@@ -4,11 +4,10 @@ from .._model._errors import LimitExceeded, MalformedStream, Restarted, StreamEr
 from .._model._values import Cursor, Limits
 from .._turn._builder import TurnBuilder
 from .._turn._draft import Draft
-from .._turn._memory import HUGE_PAYLOAD, LARGE_PAYLOAD, TEXT_FACTOR
+from .._turn._memory import HUGE_PAYLOAD, LARGE_PAYLOAD
 from .._turn._turn import Turn
 from ..seam import Dialect, Reader, Repeat
 from ._document import read_document
-from ._lane import Taken
 from ._position import Position
 
 _TOO_DEEP = "a payload is nested too deep for the caller's stack"
@@ -93,11 +92,6 @@ class Reading:
             raise MalformedStream("the body holds more than one answer") from None
         except RecursionError:
             raise LimitExceeded(_TOO_DEEP) from None
-
-    def note_lane_frames(self, taken: Taken) -> None:
-        """Account for the frames that went past the reader."""
-        self.position.note_lane_frames(taken)
-        self.builder.memory.spend(TEXT_FACTOR * taken.text_size)
 
     def end_if_whole(self) -> bool:
         """End the turn if the answer was whole when its last body stopped, and say so."""

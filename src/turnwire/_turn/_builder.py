@@ -57,7 +57,7 @@ from .._util._text import encodable, excerpt, match_text
 from ._draft import CHANGEABLE, Draft
 from ._ledger import ActionLedger
 from ._memory import TEXT_FACTOR, MemoryBudget
-from ._reconcile import corrected_answer, judge_calls, split_at_difference
+from ._reconcile import corrected_answer, judge_calls
 from ._reports import Report, ReportLog
 from ._state import STORED, TurnState
 from ._turn import Turn
@@ -454,7 +454,7 @@ class TurnBuilder:
             self.settle(draft.continuation, missing if agrees else "")
             missing = ""
         if agrees and (draft.is_open or not missing):
-            draft.replace_text(draft.text)
+            draft.confirm_text()
             self.append(draft, missing)
         elif draft.kind is Text and not (draft.is_open and draft is self.state.by_kind[Text][-1]):
             draft.correction = final  # Starting the part again now would put it behind later text.
@@ -468,11 +468,12 @@ class TurnBuilder:
 
         Returns the rest of `final`, which the caller must add. `settle_text` does both.
         """
-        agreeing, void, missing = split_at_difference(self.drafts(Text), encodable(final))
-        for draft in agreeing:
-            draft.replace_text(draft.text)  # This overrules a correction that is waiting.
-        if void:
-            self.retract(void, "corrected")
+        drafts = self.state.by_kind.get(Text, [])
+        count, missing = match_text([draft.text for draft in drafts], encodable(final))
+        for draft in drafts[:count]:
+            draft.confirm_text()
+        if count < len(drafts):
+            self.retract(drafts[count:], "corrected")
         return missing
 
     def settle_text(self, final: str) -> None:

@@ -154,6 +154,10 @@ class Draft:
         self.new_text.clear()
         self._part = None
 
+    def confirm_text(self) -> None:
+        """The server has confirmed the text, so forget any correction or half pair that waited."""
+        self.pending_surrogate, self.correction = "", None
+
     def change(self, fields: dict[str, Any]) -> None:
         """Give these fields new values."""
         self._fields |= fields

@@ -1,19 +1,12 @@
 """Comparing what was streamed with what the server finally says.
 
 Events cannot be taken back, except by `Retracted`. So one rule serves wherever the two differ: the
-leading parts that agree stand, the rest are retracted, and what is missing follows as deltas. These
-functions only decide. `TurnBuilder` acts on what they say.
+leading parts that agree stand, the rest are retracted, and what is missing follows as deltas. That
+rule is `match_text`. These functions only decide too, and `TurnBuilder` acts on what they say.
 """
 
-from .._util._text import match_text
 from ._arguments import runnable_arguments
 from ._draft import Draft
-
-
-def split_at_difference(texts: list[Draft], final: str) -> tuple[list[Draft], list[Draft], str]:
-    """The leading parts that `final` repeats, the other parts, and the text that is missing."""
-    count, missing = match_text([draft.text for draft in texts], final)
-    return texts[:count], texts[count:], missing
 
 
 def corrected_answer(texts: list[Draft]) -> str | None:

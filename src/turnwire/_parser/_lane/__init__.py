@@ -10,6 +10,6 @@ path takes those, and any frame that does more than append drops all templates. 
 no result.
 """
 
-from ._lane import RepeatLane, Taken
+from ._lane import RepeatLane
 
-__all__ = ["RepeatLane", "Taken"]
+__all__ = ["RepeatLane"]

@@ -1,29 +1,17 @@
 """One body's lane: its templates, the matching of a single frame, and what it has taken."""
 
-from typing import NamedTuple
-
 from ..._model._events import Event
 from ..._turn._draft import Draft
 from ..._turn._memory import HUGE_PAYLOAD, TEXT_FACTOR, MemoryBudget
 from ..._util._json import scan_string
 from ...seam import Lane, Repeat
+from .._position import Position
 from ._learner import Learner
 from ._template import Template
 
 _MAX_KEPT_RUN = 2048  # Finding the last frame of a shorter run can wait until it is needed.
 _MAX_COST_PER_BYTE = 3 * TEXT_FACTOR  # A byte that is no UTF-8 becomes the three of U+FFFD.
 _new = object.__new__
-
-
-class Taken(NamedTuple):
-    """The frames that the lane has taken since the reader last saw one."""
-
-    frame_count: int
-    text_size: int
-    last_frames: bytes
-    """The last one, perhaps after a few others."""
-    has_ids: bool
-    has_numbers: bool
 
 
 class RepeatLane:
@@ -141,16 +129,22 @@ class RepeatLane:
         self._granted = self._read_room = 0
         return size
 
-    def hand_over(self) -> Taken:
-        """Say what has been taken, and count from zero again."""
-        assert self._learner is not None  # Nothing is taken without a template.
-        text_size, template = 0, self._template
-        while template is not None:
-            text_size += template.draft.take_uncounted_size()
-            template = template.older
+    def hand_over(self, position: Position, memory: MemoryBudget) -> int:
+        """Move the position past the frames that were taken, and count their text as kept.
+
+        Returns how many they were, and counts from zero again.
+        """
+        learner, template = self._learner, self._template
+        assert learner is not None  # Nothing is taken without a template.
         count, self.frame_count = self.frame_count, 0
-        learner = self._learner
-        return Taken(count, text_size, self._last_frames, learner.has_ids, learner.has_numbers)
+        if learner.has_ids:
+            position.note_unread_ids(self._last_frames, count)
+        if learner.has_numbers:
+            position.note_unread_numbers(self._last_frames, count)
+        while template is not None:
+            memory.spend(TEXT_FACTOR * template.draft.take_uncounted_size())
+            template = template.older
+        return count
 
     def learn(
         self,
@@ -179,5 +173,6 @@ class RepeatLane:
 
     def close(self) -> None:
         """The body is over, so let go of all that was learned."""
-        self.forget()
-        self._learner, self._last_frames, self.earlier_frame = None, b"", b""
+        self._template = self._learner = None
+        self._last_frames = self.earlier_frame = b""
+        self.is_active = False
