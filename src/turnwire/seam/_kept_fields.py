@@ -141,7 +141,10 @@ class KeptFields:
         """Add a piece to `total[key]`, and say whether that changed anything."""
         if has_changed := key not in total:
             self._builder.count_size(_SIZE_OF_FIELD + TEXT_FACTOR * len(key))
-        known = total.setdefault(key, "" if value == "" else None)
+            total[key] = "" if value == "" else None
+        known = total[key]
+        if type(known) not in _OUR_TYPES and known == value:
+            return has_changed
         if type(value) is dict:
             if type(known) is not _Object:
                 known, has_changed = _Object(), True
@@ -165,10 +168,11 @@ class KeptFields:
                 self._count_value(whole_entries)
                 has_changed = True
         elif value is not None and value != "":
-            has_changed |= self._extend_scalar(total, key, value)
+            self._extend_scalar(total, key, value)
+            has_changed = True
         return has_changed
 
-    def _extend_scalar(self, total: _Object, key: str, value: str | float) -> bool:
+    def _extend_scalar(self, total: _Object, key: str, value: str | float) -> None:
         known = total[key]
         if type(value) is str and key not in _WHOLE_STRING_KEYS:
             self._builder.count_size(_SIZE_OF_PIECE + TEXT_FACTOR * len(value))
@@ -177,12 +181,9 @@ class KeptFields:
             # The piece may end in half a surrogate pair, which the next one completes.
             known.append(self._builder.as_sent(value))
             known.joined = None
-        elif known != value:
+        else:
             self._count_value(value)
             total[key] = value
-        else:
-            return False
-        return True
 
     def _entry_for(self, piece: JSONObject, entries: _Entries) -> _Object:
         """The entry that this piece continues, or a new one at the end of the list."""

@@ -69,7 +69,7 @@ class Message:
         raw = delta.raw
         if not _reasoning.KEYS.isdisjoint(raw):
             self._reasoning_fields().read(delta)
-        if raw.get("content") is not None:
+        if raw.get("content") not in (None, self._ignorable["content"]):
             self._read_content(delta)
         for key, value in raw.items():
             if value is not None and key not in _SKIPPED_KEYS and value != self._ignorable.get(key):

@@ -1,8 +1,8 @@
 """Reading chunks. Every field is optional, and blank or null never overwrites a value.
 
-Nearly all chunks of an answer are *plain*: they add one piece of text to one part, and all else in
-them repeats the chunk before. `ChatReader._append_if_plain` is the one check for that. Only such a
-chunk is promised to the lane. Any other is read field by field.
+Nearly all chunks repeat the chunk before in everything but the delta, and then just that is read.
+The delta is *plain* if it only adds one piece of text to one part. `Message.append_if_plain` is the
+one check for that, and only such a chunk is promised to the lane.
 """
 
 import re
@@ -48,7 +48,7 @@ class ChatReader(Reader):
         self._message = Message(builder)
         self._choice_fields = KeptFields(builder)
         # The last choice without its delta, or `None` if reading it again would change something.
-        self._plain_choice: JSONObject | None = None
+        self._last_choice: JSONObject | None = None
         self._ending: _Ending = TurnStatus.COMPLETED  # What the finish reasons so far amount to.
         self._is_usage_last = False  # Whether usage came with or after the last content.
         self._has_other_choices = False
@@ -70,9 +70,8 @@ class ChatReader(Reader):
             return None
         choices = chunk.objects("choices", vital=True)
         has_news = self._envelope.read(chunk, choices)
-        may_be_plain = not has_news and len(choices) == 1
-        if may_be_plain and (promise := self._append_if_plain(chunk.raw, choices[0])):
-            return promise
+        if not has_news and self._has_only_a_delta(chunk.raw, choices):
+            return self._read_only_delta(choices[0])
         self._read_choices(chunk, choices)
         if "x_groq" in chunk.raw:  # Groq puts usage and errors in an object of its own.
             self._read_usage_and_error(chunk.object("x_groq"))
@@ -120,14 +119,18 @@ class ChatReader(Reader):
             completion["usage"] = usage.raw
         return completion
 
-    def _append_if_plain(self, chunk: JSONObject, choice: Fields) -> Draft | Repeat | None:
-        """Append the text of a plain chunk, and return the promise. Leave any other chunk alone."""
-        if choice.raw | _WITHOUT_DELTA != self._plain_choice:
-            return None
-        if chunk.get("usage") or chunk.get("error") or "x_groq" in chunk:
-            return None
-        promise = self._message.append_if_plain(_delta_of(choice))
+    def _has_only_a_delta(self, chunk: JSONObject, choices: list[Fields]) -> bool:
+        """Whether a chunk with a known envelope has nothing to read beside one delta."""
+        if len(choices) != 1 or choices[0].raw | _WITHOUT_DELTA != self._last_choice:
+            return False
+        return not (chunk.get("usage") or chunk.get("error") or "x_groq" in chunk)
+
+    def _read_only_delta(self, choice: Fields) -> Draft | Repeat | None:
+        """Read the delta of such a chunk, and return the promise to the lane if it is plain."""
+        delta = _delta_of(choice)
+        promise = self._message.append_if_plain(delta)
         if promise is None:
+            self._read_content(choice, delta)
             return None
         self._is_usage_last = False
         if self._envelope.does_id_vary:
@@ -147,19 +150,22 @@ class ChatReader(Reader):
             self.builder.unknown(chunk.event, chunk.raw)
 
     def _read_choice(self, choice: Fields) -> None:
-        raw, events = choice.raw, self.builder.events
+        self._read_content(choice, _delta_of(choice))
+        if (rest := choice.raw | _WITHOUT_DELTA) != self._last_choice:
+            self._last_choice = rest
+            self._read_rest_of_choice(choice)
+
+    def _read_content(self, choice: Fields, delta: Fields) -> None:
+        events = self.builder.events
         event_count = len(events)
-        self._message.read_delta(_delta_of(choice))
-        if raw.get("message"):
+        self._message.read_delta(delta)
+        if choice.raw.get("message"):
             self._message.read_whole(choice)
         if len(events) > event_count:
             self._is_usage_last = False
-        if (rest := raw | _WITHOUT_DELTA) != self._plain_choice:
-            self._plain_choice = rest
-            self._read_rest_of_choice(choice)
 
     def _read_rest_of_choice(self, choice: Fields) -> None:
-        """Read the fields beside the delta. If one would count again, the choice is not plain."""
+        """Read the fields beside the delta. If a repeat of one would count, forget this choice."""
         kept = self._choice_fields
         for key, value in choice.raw.items():
             if key in _CHOICE_KEYS:
@@ -167,12 +173,12 @@ class ChatReader(Reader):
             if key != "logprobs" and type(value) is not list:
                 kept.revise(key, value)
             elif kept.extend(key, value) and value:
-                self._plain_choice = None
+                self._last_choice = None
         if choice.raw.get("finish_reason") not in (None, ""):
             self._read_finish_reason(choice)
         if choice.raw.get("usage") or choice.raw.get("error") or choice.raw.get("message"):
             self._read_usage_and_error(choice)
-            self._plain_choice = None
+            self._last_choice = None
 
     def _read_finish_reason(self, choice: Fields) -> None:
         reason = choice.string("finish_reason")
