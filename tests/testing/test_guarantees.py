@@ -7,7 +7,7 @@ import pytest
 import turnwire as tw
 from tests.helpers import frame
 from turnwire import testing
-from turnwire.dialects import Gemini
+from turnwire.dialects import Gemini, NiuCore
 from turnwire.seam import Dialect, Lane, Reader, on
 
 
@@ -287,3 +287,10 @@ def test_a_turn_that_does_not_survive_a_pickle():
             return Forgetful(a=1)
 
     caught("a pickled turn differs", Keeping)
+
+
+@pytest.mark.parametrize("text", ["Hello there", "Another answer"])
+def test_a_parser_that_goes_on_from_a_turn_is_checked_too(text):
+    _, cut = testing.read(NiuCore(), testing.stream(NiuCore(), "Hello", cut=True))
+    turn = testing.check_guarantees(NiuCore(), testing.stream(NiuCore(), text), turn=cut)
+    assert (turn.status, turn.text) == ("completed", text)

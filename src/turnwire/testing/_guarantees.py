@@ -73,7 +73,8 @@ def check_guarantees(
 
     without_lane: ParserOptions = {**options, "lane": False}
     parser = Parser(dialect, **without_lane)
-    events, turn = list(chain(*_batches(parser, [wire]))), parser.turn
+    shown_before = parser.turn.to_events()  # There are some if the parser goes on from a turn.
+    events, turn = list(chain(shown_before, *_batches(parser, [wire]))), parser.turn
     _check_order(events)
     _check_parts(events, turn)
     _check_actions(events, turn)
@@ -89,7 +90,8 @@ def check_guarantees(
     for name, chunks in chunkings.items():
         parser = Parser(dialect, **options)
         batches = _batches(parser, chunks)
-        for one, other in zip(expected, _snapshot(chain(*batches), parser.turn), strict=False):
+        found = _snapshot(chain(shown_before, *batches), parser.turn)
+        for one, other in zip(expected, found, strict=False):
             _require(one == other, f"read {name}, {one:.300} became {other:.300}")
         if name == "frame by frame":
             _check_cut(lambda: Parser(dialect, **options), chunks, batches)
