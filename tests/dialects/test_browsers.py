@@ -276,13 +276,15 @@ def test_a_failure_does_not_repeat_long_arguments(dialect):
 @with_both
 def test_a_test_stream_can_be_made(dialect):
     call = tw.ToolCall("c1", "add", '{"a": 1}')
-    options = {"reasoning": "Hm", "tool_calls": [call], "actions": [tw.Elicitation(id="a")]}
+    action = tw.Elicitation(id="a", endpoint="actions/respond")
+    options = {"reasoning": "Hm", "tool_calls": [call], "actions": [action]}
     wire = testing.stream(dialect, ["Hel", "lo"], **options)
     assert [chunk["delta"] for chunk in payloads(wire) if "delta" in chunk][:3] == [
         "Hm",
         "Hel",
         "lo",
     ]
+    assert cards(payloads(wire), "action")[0][1]["endpoint"] == "actions/respond"
     assert wire == testing.stream(dialect, ["Hel", "lo"], **options)
     assert payloads(wire)[-1]["type"] in ("finish", "RUN_FINISHED")
     failed = testing.stream(dialect, "Hi", error=tw.ServerError("Busy"))

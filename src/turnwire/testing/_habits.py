@@ -3,8 +3,10 @@
 import random
 import string
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TypeAlias
 
+from .. import Action
 from ..dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
 from ..seam import Dialect
 
@@ -42,6 +44,11 @@ def turn_id(dialect: Dialect, rng: random.Random) -> str:
 def signature(dialect: Dialect, rng: random.Random) -> str | None:
     """Only Anthropic signs all of its reasoning."""
     return rng.randbytes(100).hex() if isinstance(dialect, Anthropic) else None
+
+
+def as_asked(dialect: Dialect, action: Action) -> Action:
+    """OpenAI's approvals are answered in the next request, so they have no endpoint."""
+    return replace(action, endpoint=None) if isinstance(dialect, OpenAIResponses) else action
 
 
 def with_habits(dialect: Dialect, frames: Iterator[Frame], rng: random.Random) -> Iterator[Frame]:

@@ -11,9 +11,14 @@ from .. import (
     PartStarted,
     Reasoning,
     ReasoningDelta,
+    ServerError,
     Text,
     TextDelta,
     ToolCall,
+    TurnEnded,
+    TurnFailed,
+    TurnStatus,
+    Usage,
 )
 
 _TOKEN = re.compile(r"\s*(?:\w{1,8}|[^\w\s]{1,3})|\s+")
@@ -40,3 +45,15 @@ def part_events(
         yield PartStarted(index, part)
         yield from (delta_class(index, delta) for delta in deltas)
         yield PartEnded(index, replace(part, complete=True))
+
+
+def with_ending(
+    events: list[Event], usage: Usage | None, error: ServerError | None, *, cut: bool
+) -> list[Event]:
+    """`events` and then the ending. A failure or a cut comes while any last text is still open."""
+    if not (cut or error):
+        return [*events, TurnEnded(TurnStatus.COMPLETED, usage=usage)]
+    last = events[-1]
+    if isinstance(last, PartEnded) and isinstance(last.part, Text):
+        events = events[:-1]
+    return [*events, TurnFailed(TurnStatus.FAILED, error)] if error else events

@@ -3,7 +3,6 @@
 import json
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,24 +10,21 @@ from .. import (
     Action,
     ActionRequired,
     Event,
-    PartEnded,
     Reasoning,
     ServerError,
-    Text,
     ToolCall,
     Turn,
     TurnBuilder,
     TurnEnded,
     TurnFailed,
     TurnStarted,
-    TurnStatus,
     Usage,
     Writer,
     sse,
 )
 from ..seam import Dialect, dump_json
 from . import _habits
-from ._script import part_events, tokens
+from ._script import part_events, tokens, with_ending
 
 _CREATED_AT = datetime.fromtimestamp(1_790_000_000, UTC)
 
@@ -82,10 +78,14 @@ def stream(
     rng = random.Random(seed)
     pieces: list[Any] = tokens(text) if isinstance(text, str) else list(text)
     if all(isinstance(piece, str) for piece in pieces):
-        writer = Writer(dialect, _facts(dialect, rng, usage, model="test-model-2"))
+        turn = _facts(dialect, rng, usage, model="test-model-2")
         thought = Reasoning(signature=_habits.signature(dialect, rng), origin=dialect.origin)
-        parts = part_events(tokens(reasoning), thought, pieces, tool_calls)
-        wire = _write_described(dialect, writer, list(parts), actions, usage, error, cut)
+        events: list[Event] = [
+            TurnStarted(),
+            *(ActionRequired(_habits.as_asked(dialect, action)) for action in actions),
+            *part_events(tokens(reasoning), thought, pieces, tool_calls),
+        ]
+        wire = _write_all_of(with_ending(events, usage, error, cut=cut), dialect, turn)
     elif reasoning or tool_calls or actions or usage or error:
         raise TypeError("a list of events is the whole turn, so it takes no other content")
     else:
@@ -107,25 +107,9 @@ def _facts(dialect: Dialect, rng: random.Random, usage: Usage | None, model: str
     return builder.turn
 
 
-def _write_described(
-    dialect: Dialect,
-    writer: Writer,
-    parts: list[Event],
-    actions: Sequence[Action],
-    usage: Usage | None,
-    error: ServerError | None,
-    cut: bool,
-) -> bytes:
-    # An endpoint would tie an action to the dialect that it came from.
-    asked = [ActionRequired(replace(action, endpoint=None)) for action in actions]
-    events: list[Event] = [TurnStarted(), *asked, *parts]
-    last = events[-1]
-    if (cut or error) and isinstance(last, PartEnded) and isinstance(last.part, Text):
-        events.pop()
-    if error:
-        events.append(TurnFailed(TurnStatus.FAILED, error))
-    elif not cut:
-        events.append(TurnEnded(TurnStatus.COMPLETED, usage=usage))
+def _write_all_of(events: list[Event], dialect: Dialect, turn: Turn) -> bytes:
+    """A test that silently got less than it described could pass for the wrong reason."""
+    writer = Writer(dialect, turn)
     wire = b"".join(map(writer.write, events))
     for kind in ("reasoning", "tool_calls"):
         if kind in writer.omitted:
@@ -136,6 +120,7 @@ def _write_described(
 
 
 def _restyled(dialect: Dialect, wire: bytes, rng: random.Random, spaced: bool) -> Iterable[bytes]:
+    """The frames of `wire`, with the habits of the dialect's server and the spacing asked for."""
     items = sse.Decoder(max_event_size=len(wire)).feed(wire)
     frames = (
         ("", item) if isinstance(item, sse.Comment) else (item.event, _parsed(item.data))
