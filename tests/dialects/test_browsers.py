@@ -161,13 +161,15 @@ def test_a_step_has_every_field_of_the_reference(dialect):
 @with_both
 def test_an_action_has_what_it_takes_to_answer(dialect):
     actions = cards(payloads(relayed_wire(dialect, "niucore/actions")), "action")
+    tool = {"name": "send", "server": "mail", "input": {}}
     assert actions[2][1] == {
         "type": "ToolApproval",
         "id": "act_tool_approval",
         "kind": "tool_approval",
         "endpoint": "actions/approve-tool",
-        "payload": {"tools": [{"tool_use_id": "t2", "name": "send"}]},
-        "tools": [{"id": "t2", "name": "send"}],
+        "payload": {"tools": [{"tool_use_id": "t2", **tool}]},
+        "tools": [{"id": "t2", **tool}],
+        "conversationId": "chat-1",
         "state": "pending",
     }
     assert actions[4][1]["resolution"] == "connect_in_ui_or_cancel"

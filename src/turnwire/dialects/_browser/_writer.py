@@ -29,7 +29,7 @@ from ...seam.writing import CannotExpress, OutgoingPart, OutgoingTurn, WireWrite
 from . import _data
 
 _PROSE = (Text, Reasoning, Refusal)
-# No status is what a call that was written by hand has.
+# A call that was written by hand may have no status.
 _FINAL_STATUSES = ("completed", "failed", "incomplete", None)
 # AG-UI's client gives up at a frame of 10 MiB, and a character can need a six-byte escape.
 _MAX_DELTA_LENGTH = 2**20
@@ -117,7 +117,9 @@ class BrowserWriter(WireWriter):
         is_free = action.id and ("action", action.id) not in self._cards
         new_key = action.id if is_free else self.new_id(f"action {len(self._action_keys)}")
         key = self._action_keys.setdefault(as_json, new_key)
-        self.pending_actions[key] = data | {"state": "pending"}
+        # The answer goes to this chat. After a retry, it may not be the one that the start named.
+        chat = present(conversationId=self.turn.latest("conversation_id"))
+        self.pending_actions[key] = data | chat | {"state": "pending"}
         return self._keep_card("action", key, self.pending_actions[key])
 
     def resolve(self, action: Action) -> bytes:
