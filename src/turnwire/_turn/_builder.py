@@ -235,11 +235,7 @@ class TurnBuilder:
         The builder's own methods count what they keep. Call this if the reader itself keeps
         something that can pile up. A payload counts once, however often this is called.
         """
-        if self.done:
-            return
-        if source is None:
-            self.memory.spend_on_payload()
-        else:
+        if not self.done:
             self.memory.spend_on_json(source)
 
     def count_size(self, size: int) -> None:
@@ -307,7 +303,7 @@ class TurnBuilder:
         if text := draft.text:
             draft.replace_text("")
         if self._is_going():
-            self.memory.spend_on_payload()
+            self.memory.spend_on_json()
             self._announce(draft)
             if text:
                 self.append(draft, text)
@@ -369,7 +365,7 @@ class TurnBuilder:
             # The client may be running an ended call already, so its id and name are final.
             self.deviate("a later payload differs from the ended ToolCall")
             return False
-        self.memory.spend_on_payload()
+        self.memory.spend_on_json()
         is_news = not (quietly and draft.is_open) and draft.differs(news)
         if is_news and draft.is_open:
             self._restate(len(draft.text) + _CHARACTERS_PER_FIELD * len(draft.get("raw")))
@@ -381,14 +377,14 @@ class TurnBuilder:
     def keep(self, draft: Draft, fields: JSONObject) -> None:
         """Add `fields` to a part's `raw`, with no event. It takes time only for the new ones."""
         if draft.stands and not self.done:
-            self.memory.spend_on_payload()
+            self.memory.spend_on_json()
             draft.add_to_raw(fields)
 
     def cite(self, draft: Draft, citation: JSONObject) -> None:
         """Add a citation to a `Text`. An open part reports its citations when it ends."""
         if self.done or not draft.stands:
             return
-        self.memory.spend_on_payload()
+        self.memory.spend_on_json()
         count = draft.add_citation(citation)
         if draft.is_open:
             return
@@ -491,7 +487,7 @@ class TurnBuilder:
             return
         if len(ledger.actions) >= self.limits.max_parts:
             raise LimitExceeded(f"more actions than max_parts ({self.limits.max_parts})")
-        self.memory.spend_on_payload()
+        self.memory.spend_on_json()
         ledger.add(action)
         self.events.append(ActionRequired(action))
 
@@ -513,7 +509,7 @@ class TurnBuilder:
         """Pass on a progress report. `tools_requested` are added to the turn's."""
         if self._is_going():
             if tools := list(tools_requested):
-                self.memory.spend_on_payload()
+                self.memory.spend_on_json()
                 self.state.tools_requested = self.state.tools_requested or []
                 self.state.tools_requested += tools
             self._report(event)
@@ -533,7 +529,7 @@ class TurnBuilder:
             self._restate(_CHARACTERS_PER_FIELD * len(before.raw))
             is_large = len(self.memory.payload) > _USUAL_USAGE_PAYLOAD
             if is_large or len(before.raw) > _USUAL_USAGE_FIELDS:  # Merged fields can pile up.
-                self.memory.spend_on_payload()
+                self.memory.spend_on_json()
         self.state.usage = after = merge_usage(None if replace else before, usage)
         if before is None or after != before:
             self.events.append(UsageUpdated(after))

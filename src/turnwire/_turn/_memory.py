@@ -46,17 +46,14 @@ class MemoryBudget:
             raise self._exceeded()
         self.room -= size
 
-    def spend_on_json(self, text: str) -> None:
+    def spend_on_json(self, text: str | None = None) -> None:
+        """Count `text`, or else the payload that is being read, unless that has been counted."""
+        if text is None:
+            text, self.payload = self.payload, ""
         if len(text) <= self._unmeasured:
             self._unmeasured -= len(text)
         else:
             self.spend(parsed_size(text))
-
-    def spend_on_payload(self) -> None:
-        """Count the payload that is being read, unless that has been done."""
-        if payload := self.payload:
-            self.payload = ""
-            self.spend_on_json(payload)
 
     def check_json(self, text: str) -> None:
         """Refuse JSON that would not fit, before it is parsed."""
