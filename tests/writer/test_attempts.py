@@ -150,3 +150,17 @@ def test_a_failure_that_was_held_stays_private(target):
     for events in ([tw.TurnFailed(tw.TurnStatus.FAILED, parser.failure)], parser.feed_eof()):
         wire = b"".join(map(tw.Writer(DIALECTS[target]).write, events))
         assert b"credentials" in wire and b"SECRET" not in wire
+
+
+@pytest.mark.parametrize("target", DIALECTS)
+def test_a_stored_turn_is_written_and_then_goes_on(target):
+    chat_dialect, first = DIALECTS["openai_chat"], chat.chunk(content="It is ")
+    before = tw.Parser(chat_dialect)
+    before.feed(first)
+    before.feed_eof()
+    parser = tw.Parser(chat_dialect, turn=tw.Turn.from_dict(before.turn.to_dict()))
+    writer = tw.Writer(DIALECTS[target], parser.turn)
+    wire = b"".join(map(writer.write, parser.turn.to_events()))
+    replay = first + chat.chunk(content="noon.") + chat.finish() + DONE
+    wire += b"".join(map(writer.write, parser.feed(replay)))
+    assert tw.parse(wire, DIALECTS[target], strict=True).text == "It is noon."

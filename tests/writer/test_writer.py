@@ -1,5 +1,7 @@
 """What holds whichever dialect is written."""
 
+import doctest
+import inspect
 import random
 import subprocess
 import sys
@@ -13,6 +15,7 @@ from tests.helpers import ENVIRONMENT, names
 from tests.writer.scripts import DIALECTS, END, END_WITH_CALLS, START, read_back, whole, write
 from turnwire import testing
 from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire.seam import writing
 
 every_dialect = pytest.mark.parametrize("dialect", DIALECTS, ids=repr)
 dialects_with_calls = pytest.mark.parametrize("dialect", DIALECTS[1:], ids=repr)
@@ -319,6 +322,12 @@ def test_to_events_tells_what_stands():
     back, writer = read_back(OpenAIChat(), *turn.to_events(), turn=turn)
     assert (back.status, back.text, writer.omitted) == ("completed", "b", ["actions"])
     assert tw.Parser(NiuCore()).turn.to_events() == []
+
+
+@pytest.mark.parametrize("member", [writing.WireWriter, writing.frame, writing.status_for])
+def test_the_examples_in_the_docstrings_run(member):
+    results = doctest.testmod(inspect.getmodule(member), optionflags=doctest.ELLIPSIS)
+    assert results.attempted and not results.failed
 
 
 def test_reading_loads_no_writer():

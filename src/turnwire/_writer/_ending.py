@@ -1,4 +1,4 @@
-"""Whether an ending is possible, and whether it still means the same with what was omitted."""
+"""Checks of a turn's ending: that it is possible, and that no omission makes it misleading."""
 
 from collections.abc import Iterable
 
@@ -30,12 +30,13 @@ def checked_ending(event: TurnEnded, parts: Iterable[Progress]) -> TurnEnded:
 def refuse_if_misleading(status: TurnStatus, parts: Iterable[Progress], has_asked: bool) -> None:
     """Raise `CannotExpress` if the client would see a success that lacks its point.
 
+    Examples are an answer that was only an image, or a request to run a call that was omitted.
     `has_asked` says whether the client was sent an action.
     """
     omitted = [each for each in parts if each.stage is Stage.OMITTED]
     written = [each for each in parts if each.stage is not Stage.OMITTED]
     if status is TurnStatus.REQUIRES_ACTION:
-        # Only now is it certain that the calls are the client's to run.
+        # This is checked at the ending, since until then the server may still take a call back.
         if any(each.out.kind is ToolCall for each in omitted):
             raise CannotExpress("a tool call that the client must answer")
         if not has_asked and not any(each.out.kind is ToolCall for each in written):

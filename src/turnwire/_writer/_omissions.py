@@ -1,4 +1,4 @@
-"""Leaving out what a wire has no place for, and saying so."""
+"""Taking off a part what the target API has no place for, and listing that in `omitted`."""
 
 from typing import Any, TypeVar
 
@@ -48,26 +48,29 @@ def fit(part: Part, wire: WireWriter) -> Part | None:
 
 
 def refit(part: Part, before: Part, wire: WireWriter) -> Part:
-    """A later value of the part that the wire has as `before`."""
+    """Like `fit`, for a later value of a part. `before` is what `fit` or `refit` last gave."""
     if isinstance(part, Refusal) and isinstance(before, Text):
         return _as_text(part)
-    # A part of unknown origin is known by its form, and a later `raw` may show less of that.
+    # A part with no origin is judged by the keys of its `raw`. A later `raw` may lack those keys,
+    # so the first verdict stands.
     is_own = _is_own(part, wire) or (part.origin is None and bool(before.raw))
     fitted = _with_usable_raw(part, wire, is_own)
     if before.raw and not wire.accepts(fitted):
-        # Another API ended it. The wire cannot do without the `raw` that it began with.
+        # After a failover, another API can end the part. The wire needs a `raw` of its own API to
+        # finish what it began, so the earlier one stays.
         fitted = _changed(fitted, raw=before.raw)
     return _without_details(fitted, part, wire, is_own)
 
 
 def omit_turn_details(wire: WireWriter) -> None:
-    """List what only the turn has, and the wire lacks."""
+    """List the turn's own fields, such as `sources`, that the wire has no place for."""
     for name in _TURN_DETAILS:
         if name not in wire.details and getattr(wire.turn.source, name, None):
             wire.turn.omit(name)
 
 
 def _is_own(part: Part, wire: WireWriter) -> bool:
+    """Whether the API that is written made `part`."""
     return wire.is_own(part) if part.raw else part.origin == wire.turn.origin
 
 

@@ -1,4 +1,4 @@
-"""The parts that stand: checks their events, and passes them to the schedule."""
+"""Checking the events of each part, and passing their news to the schedule."""
 
 from collections.abc import Iterable
 
@@ -11,13 +11,19 @@ from ._omissions import fit, refit
 from ._progress import Progress, Stage, pieces_of
 from ._schedule import Schedule
 
-# A wire that retracts sends what stands again, which is quadratic if a stream does it on purpose.
+# To retract a part, some wires send all the other parts again. Many retractions would so cost
+# quadratic time, and this limit ends such a stream.
 MAX_RESENT_BYTES = 256 * 2**20
-_BYTES_PER_PART = 1000  # What looking at a part that stands counts as, even if it gives no bytes.
+# Going over a part takes time even if it gives no bytes, so each counts as this many.
+_BYTES_PER_PART = 1000
 
 
 class Parts:
-    """Each method takes one event. If that is impossible, it raises `ValueError` at once."""
+    """The turn's parts, as the events have described them.
+
+    `start`, `grow`, `update`, `end` and `retract` each take one event. If no parser could have
+    given it, they raise `ValueError` before they change anything.
+    """
 
     def __init__(self, wire: WireWriter, schedule: Schedule, frames: list[bytes]) -> None:
         self.room = wire.max_text_size
@@ -81,7 +87,10 @@ class Parts:
         self._schedule.release()
 
     def refresh_calls(self, calls: list[ToolCall]) -> None:
-        """Take the `raw` of the turn's final `calls`. A signature can reach it with no event."""
+        """Take the `raw` of the turn's final `calls`.
+
+        Gemini can sign a call after it has ended, and no event reports a change of `raw` alone.
+        """
         mine = [each for each in self._standing.values() if each.out.kind is ToolCall]
         for progress, call in zip(mine, calls, strict=False):
             if call.raw != progress.source.raw and call == progress.source:
@@ -118,7 +127,10 @@ class Parts:
             raise CannotExpress(f"an answer of more than {self._wire.max_text_size} bytes")
 
     def _add_missing_text(self, progress: Progress, final: str) -> str:
-        """Return all the part's text. An end that was made by hand may add to it, or lack it."""
+        """Return all the part's text, given the `final` text of its `PartEnded`.
+
+        In events that were made by hand, `final` may go beyond the deltas, or be empty.
+        """
         so_far = progress.text
         if final.startswith(so_far):
             self._hold(progress, final[len(so_far) :])

@@ -38,7 +38,8 @@ def as_relayed(error: TurnError) -> ServerError:
     if error.turn is None and not error.is_private:  # It ended no turn, so the caller made it.
         return error
     if is_about_credentials(error):
-        # These are the relay's credentials. With the status, its client would doubt its own.
+        # These are the relay's credentials. A client that got the status would take it to be
+        # about its own key.
         sentence = "the upstream did not accept the relay's credentials"
         return RelayedError(sentence, code="upstream_error", retryable=False, advice=error.advice)
     if error.is_private:
@@ -75,5 +76,8 @@ def is_about_credentials(error: ServerError) -> bool:
 
 
 def _is_retryable(error: TurnError) -> bool | None:
-    """Advice means that the turn may have had effects, and clients retry when in doubt."""
+    """An error with advice may follow a turn that had effects, so it must not be retried blindly.
+
+    Clients retry when they are not told otherwise, so "unknown" is written as "no".
+    """
     return False if error.advice and error.retryable is None else error.retryable

@@ -43,7 +43,8 @@ class Progress:
         self.has_unsent_update = False
         self._held: io.StringIO | None = None
         self._announced_as: tuple[str | None, str] | None = None
-        # The APIs whose items have a `type` give each call an id, if need be after its name.
+        # The APIs whose calls have a `type` give each an id, though some send it after the name.
+        # Gemini's calls have no `type`, and may never get an id.
         self._may_get_an_id = "type" in source.raw
 
     @property
@@ -56,7 +57,7 @@ class Progress:
         return self._held is not None
 
     def hold(self, text: str) -> None:
-        """Keep `text` until the part's turn comes."""
+        """Keep `text` until the schedule lets this part be written."""
         self._held = self._held or io.StringIO(newline="")
         self._held.write(text)
 

@@ -6,7 +6,7 @@ from typing import Any
 from ..seam.writing import WireWriter
 from ._progress import Progress
 
-# What the model or a tool wrote is under these keys, and it can have any names.
+# What the model or a tool wrote is under these keys. A "signature" in there is only its data.
 _FREE_DATA_KEYS = frozenset(["args", "input", "metadata", "output", "response", "tools"])
 
 
@@ -45,7 +45,7 @@ def _findings(value: Any) -> Iterator[tuple[str, str]]:
 
 
 def _holds_signature(holder: dict[Any, Any], key: object) -> bool:
-    """Reasoning that is encrypted serves the same end: the next request must bring it back."""
+    """Encrypted reasoning counts as a signature, since the next request must bring it back too."""
     if key == "data":
         return any(word in str(holder.get("type")) for word in ("encrypted", "redacted"))
     return str(key).lower().endswith(("signature", "reasoning_opaque"))

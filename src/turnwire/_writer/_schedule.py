@@ -10,7 +10,12 @@ _PROSE = (Text, Reasoning, Refusal)
 
 
 class Schedule:
-    """Calls the wire's `open`, `delta`, `update` and `close`, and adds their bytes to `frames`."""
+    """Calls the wire's `open`, `delta`, `update` and `close`, and adds their bytes to `frames`.
+
+    Events can interleave parts freely, but few APIs can. Chat may alternate the arguments of two
+    calls, for example, while Anthropic must finish one block before it starts the next. So a part
+    that may not be written yet holds its text, and is written once the part before it is closed.
+    """
 
     def __init__(self, wire: WireWriter, frames: list[bytes]) -> None:
         self.flowing: dict[int, Progress] = {}
@@ -22,7 +27,8 @@ class Schedule:
         # The open part that no other may interrupt, and the parts whose news waits for it.
         self._uninterrupted: Progress | None = None
         self._paused: dict[Progress, None] = {}
-        self._cut_prose: dict[Progress, None] = {}  # It stays open, since a failure may follow.
+        # Texts that ended incomplete. Closing one repeats it, which is wasted if a failure follows.
+        self._cut_prose: dict[Progress, None] = {}
 
     def add(self, progress: Progress) -> None:
         """A part has started."""
@@ -110,6 +116,7 @@ class Schedule:
             self._send(progress, frames, shows_it=out.kind not in _PROSE)
 
     def _flush(self, progress: Progress) -> None:
+        """Write what an opened part has held: its text, a change of its fields, and its end."""
         wire, out = self._wire, progress.out
         if progress.is_renamed() and not wire.never_refuses:
             raise CannotExpress("a new name or id for a call that was already sent")
@@ -146,6 +153,7 @@ class Schedule:
             self._uninterrupted = None
 
     def _send(self, progress: Progress, frames: bytes, *, shows_it: bool = True) -> None:
+        """`shows_it` is false for frames that a retraction can ignore: those of an empty text."""
         if frames:
             self._frames.append(frames)
             progress.is_seen |= shows_it

@@ -22,17 +22,27 @@ def serialize(turn: Turn, dialect: Dialect) -> tuple[int, bytes]:
 
     With it, a gateway can answer a request that has `stream=False`:
 
-        status, body = serialize(parse(upstream_body, upstream_dialect), client_dialect)
+        parser = Parser(upstream_dialect, http_status=upstream.status_code)
+        parser.feed(upstream.content)
+        parser.feed_eof()
+        status, body = serialize(parser.turn, client_dialect)
         respond(status, {"content-type": "application/json"}, body)
 
     The rules of `Writer` hold: what the dialect has no place for is omitted, and what would mislead
-    is refused. A turn that failed or was refused gives the dialect's error body. Its status is the
-    upstream's, so that a client's own retries work, but 502 for a stream that broke and for a
-    401, 403 or 407, which are about the gateway's credentials. An error that came in mid-stream
-    has no status: it gets 429 if it is a rate limit, one like 400 if a retry cannot help, or 502.
+    is refused, with the status 400.
 
-    Raises `ValueError` if `turn` has not ended. Raises `TypeError` if it is not a `Turn`, or if
-    `dialect` has no answer that is not streamed.
+    A turn that failed gives the dialect's error body. Its status is the upstream's, so that a
+    client's own retries work. A stream that broke gets 502, and so does a 401, 403 or 407, which is
+    about the gateway's credentials and not the client's. An error that came in mid-stream has no
+    status: it gets 429 if it is a rate limit, one like 400 if a retry cannot help, or else 502.
+
+    Args:
+        turn: A turn that has ended, well or badly. It can be a stored one.
+        dialect: The API that the client speaks, as an instance of a class in `turnwire.dialects`.
+
+    Raises:
+        ValueError: If `turn` has not ended.
+        TypeError: If `turn` is not a `Turn`, or if `dialect` has only a streamed form.
     """
     if not isinstance(turn, Turn):
         raise TypeError(f"serialize() takes a Turn, not {type(turn).__name__}")

@@ -54,20 +54,29 @@ _SIGNS_OF_LIFE = (StatusChanged, StepsUpdated, Unknown)
 class Writer:
     """Writes one turn: the events of any dialect go in, and the bytes of `dialect` come out.
 
-    `turn` supplies what events do not carry, such as a model that was named late. In a relay it
-    is the parser's live turn. Send `headers` first, and then the bytes of each `write`:
+    Send `headers` first, and then the bytes of each `write`. This is a whole relay:
 
-        parser = Parser(upstream_dialect)
+        parser = Parser(upstream_dialect, http_status=upstream.status_code)
         writer = Writer(client_dialect, parser.turn)
-        for chunk in upstream:
+        start_response(200, writer.headers)
+        for chunk in upstream.iter_bytes():
             send(b"".join(map(writer.write, parser.feed(chunk))))
         send(b"".join(map(writer.write, parser.feed_eof())))
 
     What the dialect has no place for is listed in `omitted`. If leaving it out would mislead the
     client, the stream ends with the dialect's error event instead, and `error` says why.
 
-    Raises `TypeError` if `dialect` is not an instance of a dialect that has a writer, or if `turn`
-    is not a `Turn`.
+    A `TurnFailed` becomes that event too. Its error keeps its message only if the upstream's API
+    meant it for a client, or if it is a `ServerError` that you made. Any other message may hold a
+    key or a host name, so a fixed sentence takes its place.
+
+    Args:
+        dialect: The API that the client speaks, as an instance of a class in `turnwire.dialects`.
+        turn: Supplies what events do not carry, such as a model that was named late. In a relay,
+            pass the parser's live turn. For the events of `turn.to_events()`, pass that turn.
+
+    Raises:
+        TypeError: If `dialect` is no dialect or has no writer, or if `turn` is not a `Turn`.
     """
 
     def __init__(self, dialect: Dialect, turn: Turn | None = None) -> None:
@@ -83,7 +92,7 @@ class Writer:
         self._flowing = self._schedule.flowing
         self._parts = Parts(self._wire, self._schedule, self._frames)
         self._asked: set[str] = set()  # The ids of the actions that the client was sent.
-        self._answered: set[str] = set()  # Those that a stored turn shows as answered.
+        self._answered: set[str] = set()  # The ids of those that `turn` already has answers to.
         if turn is not None and turn.actions:
             self._answered = {each.id for each in turn.actions}
             self._answered -= {each.id for each in turn.pending_actions}
@@ -98,7 +107,7 @@ class Writer:
 
     @property
     def omitted(self) -> list[str]:
-        """Each kind of information that has been left out, such as `reasoning` or `steps`.
+        """Each kind of information that has been left out, such as `"reasoning"` or `"steps"`.
 
         The list is complete once the turn's ending has been written.
         """
@@ -109,7 +118,11 @@ class Writer:
 
     @property
     def error(self) -> ServerError | None:
-        """Why the writer itself ended the stream, if it did. Later events then give no bytes."""
+        """Why the writer itself ended the stream, or `None` if it did not.
+
+        The client has then been sent this error, whose code is `cannot_express`. Later events give
+        no bytes, so a relay can stop reading its upstream.
+        """
         return self._error
 
     def write(self, event: Event) -> bytes:
@@ -118,8 +131,10 @@ class Writer:
         Events that are omitted or held give a keep-alive now and then, so that the client does not
         take a busy upstream for a dead one.
 
-        Raises `ValueError`, and changes nothing, if a parser could not give `event` at this point.
-        Raises `TypeError` if it is no event.
+        Raises:
+            ValueError: If a parser could not give `event` at this point, such as a delta for a
+                part that has not started. Nothing is changed, so writing can go on.
+            TypeError: If `event` is no event.
         """
         # Nearly all events are deltas of a part that is open on the wire, and need no other check.
         if type(event) in _DELTAS:
@@ -209,7 +224,7 @@ class Writer:
 
     def _ask(self, action: Action) -> bytes:
         if action.id in self._answered and not self._wire.waits_for_answers:
-            return self._turn.omit("actions")  # It is history: nobody has to answer it.
+            return self._turn.omit("actions")  # It has its answer, so the client is not asked.
         frames = self._wire.action(action)
         self._asked.add(action.id)
         return frames
@@ -234,6 +249,7 @@ class Writer:
         self._frames.append(self._wire.end(ending))
 
     def _was_turned_down(self, error: TurnError) -> bool:
+        """Whether the upstream rejected the request, so that no turn ever ran."""
         if not isinstance(error, ServerError):  # A stream that broke may hide a running turn.
             return False
         # A stored turn's events have a `TurnStarted` even if its request got an HTTP error.

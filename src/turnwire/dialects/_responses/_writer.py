@@ -14,6 +14,8 @@ _ITEM_TYPES = {
 
 
 class ResponsesWriter(WireWriter):
+    """A subclass defines `finish` in place of `close`, which waits for a server call's result."""
+
     answer_keys = frozenset(["output"])
     closes_calls_last = fills_empty_arguments = repeats_text = True
 
@@ -38,7 +40,10 @@ class ResponsesWriter(WireWriter):
         return self.progress(out) if out.kind is ServerToolCall and not out.is_closed else b""
 
     def close(self, out: OutgoingPart) -> bytes:
-        """In other APIs, a server call ends with its arguments, and its result comes later."""
+        """In other APIs, a server call ends with its arguments, and its result comes later.
+
+        Here the item ends with the result, so such a call is finished by `update`.
+        """
         part = out.part
         if out.kind is ServerToolCall and part.status == "in_progress" and not part.raw:
             self._running[out] = None

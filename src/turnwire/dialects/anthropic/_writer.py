@@ -47,7 +47,7 @@ _NO_SERVER_TOOL_USE = {"web_fetch_requests": 0, "web_search_requests": 0}
 _MESSAGE_STOP = typed_frame("message_stop")
 _RETRACTION = "the retraction of what was already sent"
 _ARGUMENTS_DELTA = {"type": "input_json_delta", "partial_json": HOLE}
-# The usual word for each. Another that reads the same is kept if the turn came with it.
+# The usual word for each ending. A turn from this API keeps its own word if that means the same.
 _STOP_REASONS: dict[TurnStatus | IncompleteReason, str] = {
     TurnStatus.COMPLETED: "end_turn",
     TurnStatus.REQUIRES_ACTION: "tool_use",
@@ -87,6 +87,8 @@ _STOP_KEYS = ("container", "stop_details", "stop_sequence")
 
 
 class AnthropicWriter(WireWriter):
+    """Only one block is open at a time, so a text that is interrupted goes on in a new block."""
+
     details = frozenset(["citations", "signature", "namespace", "output"])
     answer_keys = frozenset(["stop_reason"])
     # Text and thinking can go on in a new block after another part. These cannot.
@@ -94,7 +96,7 @@ class AnthropicWriter(WireWriter):
 
     def __init__(self, turn: OutgoingTurn) -> None:
         super().__init__(turn)
-        self._current: OutgoingPart | None = None  # Whose block has started and not stopped.
+        self._current: OutgoingPart | None = None  # The part whose block is open.
         self._block: JSONObject = {}
         self._index = -1
         self._first_usage: JSONObject = {}
@@ -115,7 +117,7 @@ class AnthropicWriter(WireWriter):
         return isinstance(part, Text | Reasoning) or bool(part.raw)
 
     def check_call(self, out: OutgoingPart, arguments: str) -> None:
-        """An `input` is an object. The SDKs would make one from any part of other arguments."""
+        """An `input` is an object. The SDKs would parse broken JSON as far as it goes."""
         is_foreign = out.part.origin not in (None, self.turn.origin)
         if is_foreign and not isinstance(load_json_or(arguments.strip() or "{}", None), dict):
             raise CannotExpress("a tool call whose arguments are not a JSON object")
@@ -135,7 +137,7 @@ class AnthropicWriter(WireWriter):
             "stop_sequence": None,
             "usage": self._first_usage,
         }
-        message.pop("stop_details", None)  # A stored turn has them already.
+        message.pop("stop_details", None)  # A stored turn has them, but they belong to the end.
         return typed_frame("message_start", message=message)
 
     def open(self, out: OutgoingPart) -> bytes:
@@ -169,7 +171,11 @@ class AnthropicWriter(WireWriter):
         return frames + self._stop() if part.complete else frames
 
     def retract(self, void: list[OutgoingPart], event: Retracted) -> bytes:
-        """The API has two ways to take a block back, and a relay from it passes those on."""
+        """Only the API's own two ways to take a block back can be passed on.
+
+        One is a stop that is marked `incomplete`. The other is a `fallback` block, which voids the
+        calls before it, and which must then be the next part.
+        """
         if not all(out.part.raw for out in void):
             raise CannotExpress(_RETRACTION)
         if event.reason == "incomplete" and void == [self._current]:
@@ -179,7 +185,7 @@ class AnthropicWriter(WireWriter):
             return frames
         if any(out.kind not in (ToolCall, ServerToolCall) for out in void):
             raise CannotExpress(_RETRACTION)
-        self._awaits_fallback = True  # That block voids the calls before it.
+        self._awaits_fallback = True
         return b""
 
     def heartbeat(self, event: Heartbeat) -> bytes:
@@ -275,7 +281,7 @@ class AnthropicWriter(WireWriter):
         news = {key: value for key, value in fields.items() if value != self._first_fields.get(key)}
         usage = self._first_usage
         if self.turn.usage:
-            # A count that is left out would keep its first value.
+            # Clients keep a count from `message_start` unless this event has it again.
             stale = {key: 0 for key, count in usage.items() if type(count) is int}
             usage = stale | self._usage(self.turn.usage, is_own=bool(own))
         return frame(

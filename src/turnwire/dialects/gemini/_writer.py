@@ -1,4 +1,4 @@
-"""Writing chunks, with each call whole: pieces would mislead a client that did not ask for them."""
+"""Writing Gemini's stream."""
 
 import json
 
@@ -51,6 +51,8 @@ _CANDIDATE_KEYS = frozenset(
 
 
 class GeminiWriter(WireWriter):
+    """Each call goes in one chunk, since only a client that asked for pieces can join them."""
+
     details = frozenset(["citations", "signature", "output"])
     answer_keys = frozenset(["candidates", "promptFeedback"])
     one_at_a_time = (Text, Reasoning)
@@ -207,7 +209,7 @@ class GeminiWriter(WireWriter):
         return usual
 
     def _citations(self, source: Fields) -> JSONObject:
-        """They count from the start of the answer, so they all come at its end."""
+        """Their offsets count from the start of the answer, so they all go in its last chunk."""
         texts = [out.part for out in self.turn.parts.values() if out.kind is Text]
         cited: list[JSONObject] = []
         supports: list[JSONObject] = []

@@ -46,6 +46,8 @@ _ACTION_KINDS = {
 
 
 class NiuCoreWriter(WireWriter):
+    """NiuCore has one text, with no reasoning and no calls for the client."""
+
     details = frozenset(["sources", "metadata", "anonymization"])
     answer_keys = frozenset(["chat_id"])
     waits_for_answers = True
@@ -72,7 +74,8 @@ class NiuCoreWriter(WireWriter):
         return frame("message.step", {"steps": list(map(_step, event.steps))})
 
     def action(self, action: Action) -> bytes:
-        # These are answered by a new request, and NiuCore has no endpoint for them.
+        # NiuCore's client answers an action at one of four endpoints. OAuth, and another API's own
+        # kinds, are answered by a new request instead, so they are refused.
         is_another_apis_kind = isinstance(action, OtherAction) and "type" in action.raw
         if isinstance(action, OAuthRequired) or (is_another_apis_kind and not _is_own(action)):
             return super().action(action)

@@ -49,6 +49,8 @@ _EMPTY_MESSAGE = {"type": "message", "role": "assistant", "content": []}
 
 
 class NodexaWriter(ResponsesWriter):
+    """Writes the events of Nodexa's reference, with no more fields than it lists."""
+
     # Deltas name no item, so they can only belong to the one open part of their kind.
     one_at_a_time = (Text, Reasoning, ToolCall)
     names_calls_first = False
@@ -60,8 +62,9 @@ class NodexaWriter(ResponsesWriter):
         self._output_indexes: dict[OutgoingPart, int] = {}
         self._next_output_index = count()
         self._search_steps: dict[OutgoingPart, str] = {}
-        self._regenerating: StatusChanged | None = None
-        self._has_voidable_output = self._has_reported_limit = False
+        self._regenerating: StatusChanged | None = None  # It waits for its `Retracted` event.
+        self._has_voidable_output = False  # Whether `regenerating` would take anything back.
+        self._has_reported_limit = False
 
     def accepts(self, part: Part) -> bool:
         match part:
@@ -79,7 +82,7 @@ class NodexaWriter(ResponsesWriter):
 
     def status(self, event: StatusChanged) -> bytes:
         if event.code == "regenerating" and self._has_voidable_output:
-            self._regenerating = event  # On the wire it is the retraction, so it waits for that.
+            self._regenerating = event  # On the wire, this status is itself the retraction.
             return b""
         self._has_reported_limit |= event.code == _ITERATION_LIMIT.code
         return _status_event(event)
@@ -141,7 +144,7 @@ class NodexaWriter(ResponsesWriter):
             return b""
         regenerating = _status_event(self._regenerating or _REGENERATING)
         self._regenerating, self._has_voidable_output = None, False
-        # `regenerating` also voids the parts that stand.
+        # `regenerating` clears all the model's output, so the parts that stay are sent again.
         return regenerating + self.resend(filter(_is_voidable, self.turn.parts.values()))
 
     def action(self, action: Action) -> bytes:

@@ -1,4 +1,4 @@
-"""Writing chunks."""
+"""Writing the stream of OpenAI Chat."""
 
 from ... import (
     IncompleteReason,
@@ -63,6 +63,8 @@ _FINISH_REASONS: dict[str, str] = {
 
 
 class ChatWriter(WireWriter):
+    """Every chunk but an error has exactly one choice, whose index is `choice`."""
+
     part_kinds = (Text, Reasoning, Refusal, ToolCall)
     details = frozenset(["citations", "signature", "output"])
     answer_keys = frozenset(["choices"])
@@ -143,7 +145,7 @@ class ChatWriter(WireWriter):
         return {"error": error_object_of(error)}
 
     def _is_own_audio(self, part: Part) -> bool:
-        """Audio starts with no `raw`."""
+        """An audio part has no `raw` yet when it starts, so only its origin can tell."""
         return _is_audio(part) and part.origin in (None, self.turn.origin)
 
     def _finish_reason(self, event: TurnEnded) -> str:
@@ -153,7 +155,7 @@ class ChatWriter(WireWriter):
         # Compatible servers have words of their own, such as `abort`.
         if word and status_of(word) is outcome and not self.is_from_another_api():
             return word
-        if outcome is IncompleteReason.PAUSED:  # With this too, a client asks for the rest.
+        if outcome is IncompleteReason.PAUSED:  # `length` also makes a client ask for the rest.
             self.turn.omit("incomplete_reason")
             return "length"
         raise CannotExpress.ending(event)

@@ -71,7 +71,7 @@ class OutputList:
     def _is_call_for_client(self, item: OutputItem) -> bool:
         first = item.parts[0]
         if first.kind is ToolCall:
-            return first.index in self._turn.parts  # Else the server has answered it.
+            return first.index in self._turn.parts  # A call that the server answered is not there.
         if first.kind is not OpaquePart or not is_for_client(item.type, first.part.raw):
             return False
         return str(item.ids.get("call_id")) not in self._answered_ids

@@ -46,6 +46,8 @@ _MAX_OUTPUT_SIZE = 40 * 2**20
 
 
 class OpenAIResponsesWriter(ResponsesWriter):
+    """Writes the events. `OutputList` decides which item a part is in, and when that is done."""
+
     part_kinds = (Text, Reasoning, Refusal, ToolCall)
     details = frozenset(["citations", "signature", "phase", "namespace", "output", "metadata"])
 

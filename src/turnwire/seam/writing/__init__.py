@@ -1,4 +1,8 @@
-"""What it takes to give a dialect a writer. It stands apart, so that reading never loads it."""
+"""What it takes to give a dialect a writer. Start with `WireWriter`, which has an example.
+
+"The wire" is the stream of the API that is written. This package stands apart from `turnwire.seam`,
+so that a program which only reads never loads it.
+"""
 
 from ._errors import RelayedError, status_for, type_for
 from ._frames import (

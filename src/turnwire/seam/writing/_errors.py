@@ -24,7 +24,15 @@ class RelayedError(ServerError):
 
 
 def status_for(error: ServerError) -> int:
-    """The HTTP status that describes `error` best, and that agrees with its `retryable`."""
+    """The HTTP status that describes `error` best, and that agrees with its `retryable`.
+
+    Clients decide by the status whether to retry, so it can differ from the upstream's:
+
+        >>> status_for(ServerError("Slow down", http_status=429, retryable=True))
+        429
+        >>> status_for(ServerError("The quota is spent", http_status=429, retryable=False))
+        402
+    """
     status = _stated_status(error)
     if error.retryable is None or error.retryable is retryable_by_status(status):
         return status or 500
@@ -38,6 +46,10 @@ def type_for(error: ServerError, types: Mapping[str, int]) -> str:
 
     The error keeps its own type if the caller made it, or if that type is in `types` and agrees
     with `retryable`. `types` must have a word for 400 and one for 500.
+
+        >>> types = {"bad_request": 400, "too_fast": 429, "internal": 500}
+        >>> type_for(RelayedError("Slow down", type="rate_limit_error"), types)
+        'too_fast'
     """
     if kind := error.type:
         agrees = kind in types and error.retryable in (None, retryable_by_status(types[kind]))

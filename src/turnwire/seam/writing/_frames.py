@@ -23,15 +23,21 @@ _QUOTED_HOLE = f'"{HOLE}"'.encode()
 _dump = json.JSONEncoder(
     ensure_ascii=False, separators=(",", ":"), allow_nan=False, check_circular=False
 ).encode
-# JSON allows these in a string. But clients that use `str.splitlines` end a line at the first
-# three, and UTF-8 cannot carry half a surrogate pair.
+# JSON allows these characters in a string. But clients that use `str.splitlines` end a line
+# at the first three, and UTF-8 cannot carry half a surrogate pair.
 _unsafe = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
 
 def frame(event: str | None, payload: JSONObject) -> bytes:
-    """One frame with the name `event`, if any, whose data is `payload` as one line of JSON.
+    r"""One frame with the name `event`, if any, whose data is `payload` as one line of JSON.
 
-    NaN and the infinities become null. Raises `ValueError` for a name that SSE cannot carry.
+        >>> frame("say", {"words": "Hi"})
+        b'event: say\ndata: {"words":"Hi"}\n\n'
+
+    NaN and the infinities become null.
+
+    Raises:
+        ValueError: If `event` is a name that SSE cannot carry, such as one with a line end.
     """
     try:
         data = _dump(payload)
@@ -46,9 +52,13 @@ def typed_frame(event: str, /, **fields: object) -> bytes:
 
 
 def frame_pattern(event: str | None, payload: JSONObject) -> bytes:
-    """A `frame` with `%b` for each `HOLE` in `payload`.
+    r"""A `frame` with `%b` for each `HOLE` in `payload`.
 
-    Make it once for a part. Then `pattern % quote(text)` is the fast way to each delta.
+    Make it once for a part. Filling it in is then several times as fast as a new `frame`:
+
+        >>> pattern = frame_pattern(None, {"words": HOLE})
+        >>> pattern % quote("Hi")
+        b'data: {"words":"Hi"}\n\n'
     """
     return frame(event, payload).replace(b"%", b"%%").replace(_QUOTED_HOLE, b"%b")
 
@@ -60,7 +70,11 @@ def quote(text: str) -> bytes:
 
 
 def present(**fields: Any) -> JSONObject:
-    """The `fields` that are neither `None` nor an empty object."""
+    """The `fields` that are neither `None` nor an empty object.
+
+    >>> present(count=0, model=None, details={})
+    {'count': 0}
+    """
     return {name: value for name, value in fields.items() if value not in (None, {})}
 
 

@@ -12,7 +12,14 @@ from ..._turn._turn import Turn
 
 
 class OutgoingPart:
-    """One part on its way to the wire. The `Writer` makes it, and keeps it up to date."""
+    """One part on its way to the wire. The `Writer` makes it, and keeps it up to date.
+
+    Each method of a `WireWriter` gets the same object for one part, so it can be a key in a dict.
+
+    Args:
+        index: The index that the part's events have.
+        part: Its first value.
+    """
 
     __slots__ = ("_buffer", "append", "index", "is_closed", "kind", "part", "pattern")
 
@@ -46,8 +53,13 @@ class OutgoingPart:
 class OutgoingTurn:
     """The turn's facts so far: what the events say, or else what the writer's `turn` does.
 
-    The `Writer` makes it from that `source`, which may be `None`, and from the `origin` of the
-    dialect that is written. A dialect's writer finds it in `self.turn`.
+    The `Writer` makes it, and a dialect's writer finds it in `self.turn`. Besides the attributes
+    that are described below, it has `id`, `conversation_id` and `request_id` once `is_started` is
+    true, and the latest `usage`. Each of those is `None` if it is not known.
+
+    Args:
+        source: The `turn` that the `Writer` was given, if any.
+        origin: The `Dialect.origin` of the API that is written.
     """
 
     def __init__(self, source: Turn | None = None, origin: str | None = None) -> None:
@@ -97,7 +109,9 @@ class OutgoingTurn:
         return list(self._omitted)
 
     def latest(self, name: str) -> str | None:
-        """The `id`, `model`, `conversation_id` or `request_id` of the attempt that stands.
+        """The value of `name` in the attempt that stands, which a retry may have changed.
+
+        `name` is `"id"`, `"model"`, `"conversation_id"` or `"request_id"`.
 
         The attributes `id`, `conversation_id` and `request_id` never change, since clients group
         a stream's frames by them. A final payload, which the client stores, should use this.
@@ -110,7 +124,8 @@ class OutgoingTurn:
     def new_id(self, prefix: str, index: int | None = None, *, length: int = 24) -> str:
         """A made-up id for the turn, or for the part at `index`: `prefix` and `length` hex digits.
 
-        It follows from the turn's own id, so writing a turn again gives the same ids.
+        It follows from the turn's own id, so writing a turn again gives the same ids. If the turn
+        has no id, it is random, but the same arguments still give the same result.
         """
         key = prefix, index, length
         if key not in self._new_ids:

@@ -32,8 +32,10 @@ def outcome_of(
 ) -> TurnStatus | IncompleteReason:
     """Why the turn that `event` ends is incomplete, or else its status.
 
-    An event that was written by hand may give only a `finish_reason`. `read` is the dialect's
-    function that says what such a word means.
+    Args:
+        event: The turn's ending.
+        read: The dialect's function that says what a `finish_reason` means. It is asked only if
+            `event` is incomplete and has no `incomplete_reason`, as one made by hand may.
     """
     if event.status is not TurnStatus.INCOMPLETE:
         return event.status
@@ -50,6 +52,30 @@ class WireWriter(ABC):
 
     Each of those methods returns whole frames, or no bytes. All but `start` and `fail` may raise
     `CannotExpress`. By default, what only informs is omitted and what would mislead is refused.
+
+    A wire that has only text needs four methods:
+
+        >>> from turnwire import Dialect, testing
+        >>> from turnwire.seam.writing import frame
+        >>> class ParrotWriter(WireWriter):
+        ...     def start(self):
+        ...         return frame("hello", {})
+        ...     def delta(self, out, text):
+        ...         return frame("say", {"words": text})
+        ...     def end(self, event):
+        ...         if event.status != "completed":
+        ...             raise CannotExpress.ending(event)
+        ...         return frame("bye", {})
+        ...     def fail(self, error):
+        ...         return frame("oops", {"message": error.message})
+        >>> class Parrot(Dialect):
+        ...     def writer(self, turn):
+        ...         return ParrotWriter(turn)
+        >>> testing.stream(Parrot(), ["Hi"]).decode().split()
+        ['event:', 'hello', 'data:', '{}', 'event:', 'say', 'data:', '{"words":"Hi"}', ...]
+
+    Args:
+        turn: What is known of the turn so far. It is kept as `self.turn`.
     """
 
     headers: ClassVar[Mapping[str, str]] = {}
@@ -174,7 +200,7 @@ class WireWriter(ABC):
     def heartbeat(self, event: Heartbeat) -> bytes:
         """A sign of life: the upstream's own `event`, or one that stands in for omitted events.
 
-        It alone can come before `start`.
+        This is the only method that can be called before `start`.
         """
         return b": heartbeat\n\n"
 
@@ -196,8 +222,9 @@ class WireWriter(ABC):
     # For subclasses to call
 
     def resend(self, parts: Iterable[OutgoingPart]) -> bytes:
-        """The frames that tell `parts` again, after the wire has taken back more than was void.
+        """The frames that send `parts` again.
 
+        Use it in `retract` if the wire's own retraction clears parts that should have stayed.
         Each part gets its `open`, one `delta` with all its text, and its `close` if it had one.
         """
         frames = []
