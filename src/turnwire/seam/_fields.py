@@ -81,11 +81,13 @@ class Fields:
         return None
 
     def identifier(self, key: str) -> str | None:
-        """A string or an integer, as a string."""
+        """A string or a whole number, as a string. Both `7` and `7.0` read as "7"."""
         value = self.raw.get(key)
         if value is None or (type(value) is str and value.isascii()):
             return value
-        return str(value) if type(value) is int else self.string(key)
+        # A larger float may have lost digits, and would then name something else.
+        is_exact_float = type(value) is float and value.is_integer() and abs(value) < 2**53
+        return str(int(value)) if type(value) is int or is_exact_float else self.string(key)
 
     def required(self, key: str) -> str:
         """An `identifier` that must be there. Raises `MalformedStream` if it is not."""
@@ -114,7 +116,12 @@ class Fields:
     def number(self, key: str) -> float | None:
         """A finite number."""
         value = self.raw.get(key)
-        return value if type(value) is float and math.isfinite(value) else self.integer(key)
+        if value is None or (type(value) is float and math.isfinite(value)):
+            return value
+        if type(value) is int and value.bit_length() < 64:
+            return value
+        self._mismatch(key, "a number")
+        return None
 
     def flag(self, key: str) -> bool | None:
         """`true` or `false`."""
