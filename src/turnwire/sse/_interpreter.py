@@ -1,5 +1,6 @@
 """Whole frames to messages: "Interpreting an event stream", WHATWG HTML 9.2.6."""
 
+from contextlib import suppress
 from io import BytesIO
 
 from ._framer import REPORTED
@@ -53,15 +54,17 @@ class Interpreter:
                     data.append(value)
                 elif field == "event":
                     event = value
-                elif field == "id" and "\0" not in value:
-                    self.last_event_id = value
-                elif field == "retry" and value.isascii() and value.isdigit():
-                    try:
-                        self.retry = int(value)
-                    except ValueError:  # More digits than the interpreter will convert.
-                        continue
                 elif not field:
                     items.append(Comment(value))
-                elif field not in ("id", "retry") and field[0] != REPORTED:
+                elif field in ("id", "retry"):
+                    self._read_setting(field, value)
+                elif field[0] != REPORTED:
                     self.skipped.append((bool(data), text))
         return items
+
+    def _read_setting(self, field: str, value: str) -> None:
+        if field == "id" and "\0" not in value:
+            self.last_event_id = value
+        elif field == "retry" and value.isascii() and value.isdigit():
+            with suppress(ValueError):  # More digits than Python will convert.
+                self.retry = int(value)

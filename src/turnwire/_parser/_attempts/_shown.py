@@ -173,32 +173,43 @@ class ShownTurn:
         return self._attempts[reading]
 
     def _pass_on_other(self, attempt: _Attempt, event: Event, passed: list[Event]) -> None:
-        is_behind = attempt is not self._on_show
         if isinstance(event, Heartbeat):
             passed.append(event)
         elif isinstance(event, Report):
             passed += self._report(attempt, event)
         elif isinstance(event, TurnStarted):
             passed += self._start(attempt, event)
+        elif isinstance(event, PartEvent):
+            passed += self._part_event(attempt, event)
         elif isinstance(event, UsageUpdated):
-            attempt.usage = event.usage
-            if not is_behind:
-                self._usage = event.usage
-                passed.append(event)
+            passed += self._usage_event(attempt, event)
         elif isinstance(event, ActionRequired):
-            if attempt.actions.note_request(event.action):
-                passed += self.take_over() if is_behind else ()
-                passed += *map(ActionResolved, attempt.actions.withdraw_unrepeated()), event
+            passed += self._request(attempt, event)
         elif isinstance(event, ActionResolved):
             passed += map(ActionResolved, attempt.actions.note_resolution(event.action))
         elif isinstance(event, TurnEnded | TurnFailed):
             passed += self._end(attempt, event)
-        elif isinstance(event, PartEvent) and not is_behind:
-            passed.append(self._with_known_indexes(event))
-        elif isinstance(event, PartEvent) and not self._comparison.add(event):
-            passed += self.take_over()
         if attempt is self._behind and self._has_caught_up(attempt):
             passed += self.take_over()
+
+    def _part_event(self, attempt: _Attempt, event: PartEvent) -> list[Event]:
+        if attempt is self._on_show:
+            return [self._with_known_indexes(event)]
+        return [] if self._comparison.add(event) else self.take_over()
+
+    def _usage_event(self, attempt: _Attempt, event: UsageUpdated) -> list[Event]:
+        attempt.usage = event.usage
+        if attempt is not self._on_show:
+            return []
+        self._usage = event.usage
+        return [event]
+
+    def _request(self, attempt: _Attempt, event: ActionRequired) -> list[Event]:
+        """The server waits for the answer, so an attempt that is behind must take over now."""
+        if not attempt.actions.note_request(event.action):
+            return []
+        events = [] if attempt is self._on_show else self.take_over()
+        return [*events, *map(ActionResolved, attempt.actions.withdraw_unrepeated()), event]
 
     def _start(self, attempt: _Attempt, event: TurnStarted) -> list[Event]:
         shown = self._on_show

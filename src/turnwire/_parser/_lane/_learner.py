@@ -38,7 +38,7 @@ class Learner:
         self._failures = self._skip = self._compilations = 0
         self._numbers_vary = False
         self.has_ids = self.has_numbers = False
-        """What the frames of all the templates give the cursor."""
+        """Whether the templates' frames have SSE ids, and whether they have sequence numbers."""
 
     def learn(
         self,
@@ -56,15 +56,13 @@ class Learner:
         frame gave, and `older` is the newest template so far.
         """
         draft, copies, ignore = (promise, 1, ()) if isinstance(promise, Draft) else promise
-        if len(events) == 2 and type(events[0]) is PartStarted:
+        delta = _only_delta(events, draft)
+        if delta is None:
+            return None
+        if len(events) > 1:  # Text for an older part could mean something else after a new one.
             older = None
-        elif len(events) != 1:
-            return None
-        delta = events[-1]
-        if not isinstance(delta, Delta) or delta.index != draft.index or draft.pending_surrogate:
-            return None
         if not self._is_worth_a_try() or len(frame) > MAX_FRAME_SIZE:
-            # Each frame that does not fit them pays for trying the templates.
+            # Templates that keep failing are dropped, since trying them slows every frame.
             return older if self._failures < MAX_TEMPLATES else None
         lane = self._lane
         keys = as_keys(lane.ignore.union(ignore)) if ignore else lane.ignored_keys
@@ -72,7 +70,8 @@ class Learner:
         if layout is None:
             return older
         self._numbers_vary |= ANY_INTEGER in layout
-        # The cursor is read from the lane's last frame alone, so that must hold all of it.
+        # The cursor is read from the lane's last frame, whichever template that fitted. So either
+        # all templates have an id or none does, and the same goes for sequence numbers.
         has_id = ANY_ID in layout
         if has_id != self.has_ids or is_numbered != self.has_numbers:
             self.has_ids, self.has_numbers, older = has_id, is_numbered, None
@@ -100,7 +99,17 @@ class Learner:
         return True
 
 
+def _only_delta(events: list[Event], draft: Draft) -> Delta | None:
+    """The frame's delta, if the frame did nothing but add it to the part, perhaps a new one."""
+    is_new_part = len(events) == 2 and type(events[0]) is PartStarted
+    if not (is_new_part or len(events) == 1) or draft.pending_surrogate:
+        return None
+    delta = events[-1]
+    return delta if isinstance(delta, Delta) and delta.index == draft.index else None
+
+
 def _shorten(template: Template) -> None:
+    """Drop the oldest templates, to make room for a new one before `template`."""
     for _ in range(MAX_TEMPLATES - 2):
         template = template.older or template
     template.older = template.twin = None
