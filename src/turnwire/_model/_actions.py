@@ -22,14 +22,14 @@ class _Action:
 @final
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ToolApproval(_Action):
-    """The server asks for leave to run `tools`."""
+    """The server asks for permission to run `tools`."""
 
     tools: tuple[ToolUse, ...] = ()
 
 
 @final
 class PlanApproval(_Action):
-    """The server asks for leave to follow the plan in `payload`."""
+    """The server asks for permission to follow the plan in `payload`."""
 
     __slots__ = ()
 
@@ -44,7 +44,10 @@ class Elicitation(_Action):
 @final
 @dataclass(frozen=True, slots=True, kw_only=True)
 class AuthRequired(_Action):
-    """A tool needs a connector that is not connected. Through the API, one can only cancel."""
+    """A tool needs a connector that the user has not connected.
+
+    A program cannot connect it through the API. It can only cancel the turn.
+    """
 
     resolution: str | None = None
 

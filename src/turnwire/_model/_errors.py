@@ -163,8 +163,8 @@ def too_many_values(problem: ValueError) -> LimitExceeded:
 
 
 class Restarted(MalformedStream):
-    """A second start, with another id. A parser reads on with a new reader."""
+    """A second start, with another id. A parser catches it, and begins another attempt."""
 
 
 class InvalidJSON(MalformedStream):
-    """A parser reports it as a `MalformedStream` that also says where in the stream it was."""
+    """A payload is not JSON. A parser turns it into a `MalformedStream` that says which one."""

@@ -1,6 +1,6 @@
 """What a parser reports. Each event is a value that stays true after the turn moves on.
 
-Events are not frozen: a frozen class costs a fifth of the repeat lane's speed.
+Events are not frozen, because making frozen ones would slow a long answer by a fifth.
 """
 
 from dataclasses import dataclass, field

@@ -15,6 +15,9 @@ def to_dict(value: object, *, raw: bool = False) -> JSONObject:
     """An event, part, action or error as plain JSON data, with `raw` fields only if asked.
 
     The key `type` holds the class name, so a value's own `type` field becomes `wire_type`.
+    `from_dict` loads the data again. Raises `TypeError` for any other value.
+
+        assert to_dict(TextDelta(0, "Hi")) == {"type": "TextDelta", "index": 0, "text": "Hi"}
     """
     if isinstance(value, TurnError):
         members = {name: member for name, member in vars(value).items() if name != "turn"}

@@ -6,7 +6,13 @@ import math
 class Watchdog:
     """Tells when a stream has been silent for `timeout` seconds; `None` means never.
 
-    The host passes in the time, from any monotonic clock.
+    It is for your own event loop: the adapters have their own timeouts. Pass `now` from any
+    monotonic clock. Raises `ValueError` if `timeout` is negative.
+
+        watchdog = Watchdog(dialect.idle_timeout, time.monotonic())
+        watchdog.touch(time.monotonic())  # After each read.
+        if watchdog.expired(time.monotonic()):
+            events = parser.abort(IdleTimeout("the stream went silent"))
     """
 
     __slots__ = ("_deadline", "_timeout")

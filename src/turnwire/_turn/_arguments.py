@@ -26,7 +26,10 @@ def runnable_arguments(arguments: str, *, is_closed: bool) -> str | None:
 
 
 def _only_value(arguments: str) -> str | None:
-    """Gateways put a placeholder before or after the arguments, or send them twice."""
+    """The one real value among several in a row, or `None` if there are two that differ.
+
+    Gateways put a placeholder beside the arguments, as in `{}{"a": 1}`, or send them twice.
+    """
     kept = "{}"
     kept_value: object = {}
     for value, source in _json.values_in_a_row(arguments):

@@ -19,17 +19,24 @@ _Kind = TypeVar("_Kind", ToolCall, ServerToolCall, Handover)
 
 
 class Turn:
-    """A live, read-only view of one answer. Each list that it returns is the caller's own.
+    """A live, read-only view of one answer. You get it from `parser.turn`, `parse` or `from_dict`.
 
-    Like its parser, it belongs to one thread at a time: hand a `snapshot()` to any other.
-    Turns are equal if all but their `raw` fields and `deviations` are, so they have no hash.
+        turn = parse(body, dialect)
+        print(turn.text, turn.usage)
+        for call in turn.tool_calls:
+            print(call.name, call.input)
+
+    Each list that it returns is your own. Like its parser, it belongs to one thread at a time, so
+    hand a `snapshot()` to any other. Two turns are equal if they say the same, whatever their `raw`
+    fields and `deviations`. They have no hash.
     """
 
     __slots__ = ("_make_raw", "_state")
 
     def __init__(self, state: TurnState, make_raw: Callable[[], Any] | None = None) -> None:
         self._state = state
-        # Not in the state, which the reader can reach: that would be a reference cycle.
+        # The reader's `raw` method. The reader refers to the state, so keeping this in the state
+        # would make a reference cycle.
         self._make_raw = make_raw
 
     @property
@@ -199,13 +206,20 @@ class Turn:
         return list(events_of(self._state))
 
     def to_dict(self, *, raw: bool = False) -> JSONObject:
-        """Every attribute as plain JSON data, with `raw` fields only if asked."""
+        """Every attribute as plain JSON data, for `from_dict` to load in this or a later release.
+
+        The `raw` fields are left out unless `raw` is true. They are large, but a next request may
+        need them.
+        """
         names = [name for name in ATTRIBUTES if raw or name != "raw"]
         return {name: plain(getattr(self, name), raw) for name in names}
 
     @staticmethod
     def from_dict(data: JSONObject) -> "Turn":
-        """The turn that `to_dict` made `data` from. If it is bad, `ValueError` names the field."""
+        """The turn that `to_dict` made `data` from. To go on with it, pass it to `Parser`.
+
+        Raises `ValueError`, which names the field, if `data` is damaged.
+        """
         from ._loading import load_turn  # Here, so that only those who load pay for it.
 
         return load_turn(Turn, data)

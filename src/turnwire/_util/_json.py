@@ -15,7 +15,8 @@ MAX_VALUES = 2**21
 """Parsed, a value takes up to 200 bytes, however short its text."""
 
 AsSent = dict[int, tuple[str, str]]
-"""Under the `id` of a string that was made encodable: the original, and that string itself."""
+"""The strings that held half a surrogate pair, by the `id` of the mended string. Each entry has the
+original, and also the mended string, which keeps that `id` from being reused."""
 
 WHITESPACE = " \t\n\r"
 _SLICE_SIZE = 2**18

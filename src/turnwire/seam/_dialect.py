@@ -23,9 +23,15 @@ class Lane:
     frame changed nothing but to append its text, as it is, to that part (opening it if need be),
     and with other text it would do the same.
 
-    `text` names every key, at any depth, whose string the reader may append. `ignore` names
-    top-level keys that it does not look at in such a frame. `padded` allows any spaces around the
-    last brace.
+        lane = Lane(text=["delta"], ignore=["sequence_number"])
+
+    Args:
+        text: Every key, at any depth, whose string the reader may append.
+        ignore: Top-level keys that the reader does not look at in such a frame.
+        padded: Whether the server adds spaces around a payload's last brace.
+
+    Raises:
+        TypeError: If `text` or `ignore` is one string instead of a list.
     """
 
     __slots__ = ("ignore", "ignored_keys", "padded", "text", "text_keys")
@@ -43,7 +49,14 @@ class Lane:
 
 
 class Dialect:
-    """One API's set of wire events. It holds settings only, so it can serve many parsers."""
+    """One API's set of wire events. It holds settings only, so it can serve many parsers.
+
+    To add an API, subclass it and define `reader`, `writer` or both:
+
+        class Parrot(Dialect):
+            def reader(self, builder):
+                return ParrotReader(builder)
+    """
 
     idle_timeout: float | None = None
     """After how many seconds of silence a stream is dead, if the protocol has heartbeats."""

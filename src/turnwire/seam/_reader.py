@@ -61,6 +61,15 @@ class Reader:
 
     A handler that finds the stream at fault raises a `StreamError`. One that returns a draft lets
     the lane repeat its frame: see `Lane`.
+
+        class ParrotReader(Reader):
+            @on("say")
+            def say(self, payload):
+                self.builder.write(Text, payload.delta("text"))
+
+            @on("bye")
+            def bye(self, payload):
+                self.builder.end()
     """
 
     __slots__ = ("_deviate", "builder", "last_sequence_number")
@@ -91,7 +100,7 @@ class Reader:
         self.last_sequence_number = None
         if builder.originals:
             builder.originals = {}
-        if data == DONE:  # Failing to parse it would cost more than a short answer's text.
+        if data == DONE:  # It is not JSON, and a failed attempt to parse it is slow.
             self._read_text(event, data, _NO_VALUE)
             return None
         try:
@@ -120,7 +129,7 @@ class Reader:
         return handler(self, fields)
 
     def name_of(self, event: str, payload: JSONObject) -> str:
-        """Which wire event a message is."""
+        """Which wire event a message is, given its SSE `event` name and its parsed `payload`."""
         name = payload.get(self.type_field) if self.type_field else None
         # In an error event, the type may be the error's own.
         if type(name) is str and (name in self._handlers or not event.endswith("error")):

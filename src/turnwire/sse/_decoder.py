@@ -10,7 +10,14 @@ from ._items import Comment, Message
 class Decoder:
     """Turns the bytes of an event stream, in any pieces, into messages and comments.
 
-    An event's size is the bytes of its lines, plus one for each line end.
+    Use it to look at a stream that is no AI answer. A `Parser` does its own decoding.
+
+        decoder = Decoder()
+        assert decoder.feed(b"event: greeting\\ndata: Hel") == []
+        assert decoder.feed(b"lo\\n\\n") == [Message("greeting", "Hello")]
+
+    Args:
+        max_event_size: The most bytes that an event's lines may have, with one for each line end.
     """
 
     __slots__ = ("_framer", "_interpreter")

@@ -9,8 +9,8 @@ from .._model._errors import LimitExceeded, event_too_large
 # These act as soon as their line ends, without waiting for the blank line.
 _IMMEDIATE_LINE = re.compile(rb"^(?:retry)?:.*\n", re.MULTILINE)
 REPORTED = "\r"
-"""Written over the first byte of such a line once it is reported. No other line can begin so, and
-it makes an unknown field, which decoding ignores and the size limit still counts."""
+"""Is written over the first byte of such a line once it has been reported, so that it is not
+reported again with its frame. No real line can begin with a CR, and the line keeps its size."""
 _CONTENT_LINE = re.compile(rb"^(?![\r:]|retry:|id:)[ \t]*\S", re.MULTILINE)
 _LF, _CR = b"\n\r"
 
@@ -56,13 +56,13 @@ class Framer:
             return self._take_within_limit(data)
         if not self._pending and data[-2:] == b"\n\n":
             return data
-        if _LF not in data:  # Within a long line. The search for one byte is the far quicker.
+        if _LF not in data:  # Within a long line. Searching for one byte is far quicker.
             return self._take(data)
         frames, blank_line, rest = data.rpartition(b"\n\n")
         if not blank_line:
             return self._take(data)
         frames = b"".join((self._pending, frames, blank_line))
-        # The usual rest has no whole line, or only its event's name.
+        # Usually what is left has no whole line but the event's name, so it needs no search.
         line, line_end, after = rest.partition(b"\n")
         if not line_end or (line[:6] == b"event:" and _LF not in after):
             self._pending, self._scanned = bytearray(rest), len(line) + 1 if line_end else 0
@@ -71,7 +71,7 @@ class Framer:
         return frames + self._take(rest)
 
     def unfinished(self) -> bytes:
-        """The last frame, if it lacks its blank line and holds more than bookkeeping."""
+        """The last frame, if it lacks its blank line and has more than comments and settings."""
         return bytes(self._pending) if _CONTENT_LINE.search(self._pending) else b""
 
     def clear(self) -> None:

@@ -1,4 +1,6 @@
-"""The repeat lane: a cache of what the general path did with the last few frames.
+"""The repeat lane: a shortcut for frames that repeat an earlier one with new text.
+
+The *general path* is the usual way for a frame: it is decoded, parsed and given to the reader.
 
 Nearly all frames of a long answer differ from an earlier one in one string, and in a few fields
 that mean nothing. When a handler says that its frame only appended a string to a part, the lane

@@ -27,10 +27,13 @@ def cut(
     lane: Lane,
     ignored_keys: tuple[bytes, ...],
 ) -> list[bytes] | None:
-    """Fixed pieces and holes by turns, of a frame that holds `text` in `copies` places.
+    """Cut a frame that holds `text` in `copies` places, or return `None` if that is not safe.
 
-    The value of an ignored key is a hole. But fewer holes match faster, so a number that the
-    `earlier` frame has too is not.
+    The result alternates between fixed pieces and the patterns of holes. For `{"text":"Hi"}` it is
+    the frame up to `Hi`, the pattern `TEXT`, and the rest of the frame.
+
+    The value of an ignored key is a hole too. But fewer holes match faster, so a number that is the
+    same in the `earlier` frame stays fixed.
     """
     lines = _simple_frame(frame)
     if lines is None:
@@ -68,7 +71,11 @@ def cut(
 def _text_holes(
     data: bytes, position: int, text: str, copies: int, keys: tuple[bytes, ...]
 ) -> list[_Hole]:
-    """The reader took the text as it is. So it took these strings, if no others equal them."""
+    """Where `text` stands in the payload, or nothing if that is in doubt.
+
+    The reader appended `copies` strings unchanged. If exactly that many strings equal the text,
+    and each stands under one of these keys, then they are the ones that it read.
+    """
     plain = b'"%b"' % text.encode()
     spelling = _escaped_spelling(data, text, plain) if _BACKSLASH in data else plain
     # U+FFFD has other spellings, since it stands for any bytes that are not UTF-8.

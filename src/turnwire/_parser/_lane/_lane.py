@@ -31,7 +31,7 @@ class RepeatLane:
         self._learner: Learner | None = None
         self._template: Template | None = None  # The newest. Each leads to an older one.
         self.earlier_frame = b""
-        """The last frame that the general path read. What differs from it may vary in all."""
+        """The last frame that the general path read. It shows which numbers vary."""
         self._last_frames = b""
         self._granted = self._read_room = 0  # The bytes that `read` could take, and still can.
         self._text_room = 0  # The bytes of frames whose text is sure to fit the turn's memory.

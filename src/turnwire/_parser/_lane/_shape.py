@@ -9,8 +9,8 @@ _ESCAPE = (
     rb"|[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}))"  # Surrogates only as a pair.
 )
 
-# The holes. Those of text include its closing quote. Text with no escape never sets up the costly
-# repeat. That repeat holds memory for each escape, hence its bound.
+# The patterns of the holes. Those for text include its closing quote. `TEXT` first tries a string
+# with no escape, which is quicker. Each escape takes memory to match, so their number is bounded.
 TEXT = rb'(?P<text>%b++|%b*+(?:%b%b*+){1,1000})"' % (PLAIN, PLAIN, _ESCAPE, PLAIN)
 SAME_TEXT = rb'(?P=text)"'
 ANY_STRING = PLAIN + rb"*+"
@@ -18,7 +18,7 @@ ANY_INTEGER = rb"[1-9][0-9]{0,17}+"
 ANY_ID = rb"[^\r\n\0]*+"  # An id with a NUL is void, and only the last frame's id is read.
 PADDED_BRACE = rb" *+\} *+"
 
-# Swallows everything from the first misfit on, so that no match can begin in mid-frame.
+# Takes everything from the first frame that does not fit, so that no match can begin in mid-frame.
 _OR_ALL_THE_REST = rb"|(.+)"
 _MAX_PADDING = 32
 
@@ -30,6 +30,8 @@ is_only_structure = re.compile(rb'"?(?:[][{}:,\s]|"[a-z_]++":|null|true|false)*+
 
 
 class Shape:
+    """A compiled layout. It matches one frame or, if it `is_for_runs`, many in a row."""
+
     __slots__ = ("is_new", "split", "step", "text_group")
 
     def __init__(self, layout: Layout, is_for_runs: bool) -> None:

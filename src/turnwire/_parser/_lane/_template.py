@@ -69,7 +69,7 @@ class Template:
         if (shape := self._run_shape) is None:
             shape, self._run_row = self._compile(self._layout, is_for_runs=True)
             self._run_shape = shape
-        # One flat list. For each frame: an empty gap, its groups, and the group of the misfits.
+        # One flat list. For each frame: an empty gap, its groups, and `_OR_ALL_THE_REST`.
         found = shape.split(frames[start:], self._reach)
         rest = found.pop()
         if found[-1]:
@@ -117,5 +117,5 @@ class Template:
         shape = shape_of(tuple(key), is_for_runs)
         if shape.is_new:
             shape.is_new, self.compiled = False, True
-        row.append(None if is_for_runs else b"")  # No misfit, or nothing after the one frame.
+        row.append(None if is_for_runs else b"")  # Nothing is left over after the frame.
         return shape, row
