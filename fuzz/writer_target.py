@@ -108,7 +108,7 @@ def check_written(
     has_wrong_types = any("' is not " in deviation for deviation in turn.deviations)
     _, back = testing.read(dialect, wire, strict=not has_wrong_types)
     if writer.error is not None:
-        is_all_omitted = writer.omitted and not turn.text.strip() and not turn.refusal
+        is_all_omitted = writer.omitted and not (turn.text + turn.refusal).strip()
         assert is_all_omitted or _has_cause_to_refuse(events, turn, dialect), writer.error
         assert (back.status, back.error.message) == ("failed", writer.error.message)
         return wire, writer, back

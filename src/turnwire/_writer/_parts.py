@@ -89,7 +89,7 @@ class Parts:
     def refresh_calls(self, calls: list[ToolCall]) -> None:
         """Take the `raw` of the turn's final `calls`.
 
-        Gemini can sign a call after it has ended, and no event reports a change of `raw` alone.
+        A server can sign a call after it has ended, and no event reports a change of `raw` alone.
         """
         mine = [each for each in self._standing.values() if each.out.kind is ToolCall]
         for progress, call in zip(mine, calls, strict=False):

@@ -44,7 +44,7 @@ class Progress:
         self._held: io.StringIO | None = None
         self._announced_as: tuple[str | None, str] | None = None
         # The APIs whose calls have a `type` give each an id, though some send it after the name.
-        # Gemini's calls have no `type`, and may never get an id.
+        # A call with no `type` may never get one.
         self._may_get_an_id = "type" in source.raw
 
     @property

@@ -12,8 +12,8 @@ _PROSE = (Text, Reasoning, Refusal)
 class Schedule:
     """Calls the wire's `open`, `delta`, `update` and `close`, and adds their bytes to `frames`.
 
-    Events can interleave parts freely, but few APIs can. Chat may alternate the arguments of two
-    calls, for example, while Anthropic must finish one block before it starts the next. So a part
+    Events can interleave parts freely, but few APIs can. The source may alternate the arguments of
+    two calls, for example, while the target must finish one before it starts the next. So a part
     that may not be written yet holds its text, and is written once the part before it is closed.
     """
 
