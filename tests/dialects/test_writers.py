@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 import turnwire as tw
+from tests.dialects import anthropic_frames as anthropic
 from tests.helpers import DONE, frame, typed
 from tests.writer.scripts import (
     END,
@@ -13,6 +14,7 @@ from tests.writer.scripts import (
     event_names,
     frames,
     read_back,
+    relayed,
     whole,
     write,
 )
@@ -361,3 +363,59 @@ def test_anthropic_omits_what_it_could_only_write_wrongly():
     usage = tw.UsageUpdated(tw.Usage(2, 1, cached_tokens=5))
     turn, writer = read_back(Anthropic(), START, *whole(0, tw.Text, "Hi"), cited, usage, END)
     assert (turn.usage, writer.omitted) == (tw.Usage(2, 1, 3), ["citations", "cached_tokens"])
+
+
+_CUT_CALL = anthropic.start(0, anthropic.TOOL) + anthropic.delta(0, "input_json", partial_json="{")
+_FALLBACK = {"type": "fallback", "from": {"model": "a"}, "to": {"model": "b"}}
+_HI = anthropic.start(2, {"type": "text", "text": "Hi"}) + anthropic.stop(2)
+
+
+@pytest.mark.parametrize(
+    ("withdrawal", "indexes"),
+    [
+        (anthropic.stop(0, incomplete=True), [0, 0]),  # The SDKs delete the block.
+        (anthropic.start(1, _FALLBACK) + anthropic.stop(1), [0, 1, 2]),
+    ],
+)
+def test_anthropic_passes_on_its_own_ways_to_take_a_call_back(withdrawal, indexes):
+    upstream = [anthropic.START, _CUT_CALL, withdrawal, _HI, anthropic.ending()]
+    wire, _ = relayed(Anthropic(), upstream, Anthropic())
+    starts = [payload["index"] for name, payload in frames(wire) if name == "content_block_start"]
+    turn = tw.parse(wire, Anthropic())
+    assert (turn.status, turn.text, turn.tool_calls, starts) == ("completed", "Hi", [], indexes)
+
+
+@pytest.mark.parametrize(
+    ("part", "after"),
+    [
+        (tw.Text("Hi", raw=anthropic.TEXT), []),
+        (tw.ToolCall("t", "pay", "{", raw=anthropic.TOOL), []),
+        (tw.ToolCall("t", "pay", "{", raw=anthropic.TOOL), whole(1, tw.Text, "Hi")),
+    ],
+)
+def test_anthropic_refuses_any_other_retraction_of_its_own_blocks(part, after):
+    retraction = [tw.PartStarted(0, part), tw.Retracted((0,), "", "replaced")]
+    _, writer = write(Anthropic(), START, *retraction, *after, END)
+    assert writer.error.message.endswith("the retraction of what was already sent")
+
+
+def test_anthropic_takes_no_namespace_and_no_broken_arguments_from_another_api():
+    call = whole(0, tw.ToolCall, "c", "f", "{}", "crm", origin="openai_responses")
+    turn, writer = read_back(Anthropic(), START, *call, END_WITH_CALLS)
+    assert (turn.tool_calls[0].namespace, writer.omitted) == (None, ["namespace"])
+    call = whole(0, tw.ToolCall, "c", "f", "[1]", origin="openai_chat")
+    _, writer = write(Anthropic(), START, *call, END_WITH_CALLS)
+    assert writer.error.message.endswith("whose arguments are not a JSON object")
+
+
+def test_responses_omits_metadata_that_is_not_all_strings():
+    ending = frame("message.completed", {"content": "Hi", "metadata": {"ticket": 9}})
+    wire, writer = relayed(NiuCore(), [frame("message.start", {}), ending], OpenAIResponses())
+    assert (frames(wire)[-1][1]["response"]["metadata"], writer.omitted) == ({}, ["metadata"])
+
+
+def test_responses_bounds_the_items_that_its_final_response_repeats():
+    raw = {"type": "image", "id": "i", "result": "A" * 2**24}
+    images = [event for n in range(3) for event in whole(n, tw.OpaquePart, "image", raw=raw)]
+    _, writer = write(OpenAIResponses(), START, *images)
+    assert writer.error.message.endswith("an output of more than 41943040 bytes")
