@@ -155,22 +155,26 @@ class KeptFields:
             if type(known) is not _Entries:
                 known, has_changed = _Entries(), True
                 total[key] = known
-            whole_entries = []
-            for piece in value:
-                if type(piece) is dict and type(piece.get("index")) is int:
-                    entry = self._entry_for(piece, known)
-                    for name, member in piece.items():
-                        has_changed |= self._extend(entry, name, member)
-                else:
-                    known.append(piece)
-                    whole_entries.append(piece)
-            if whole_entries:
-                self._count_value(whole_entries)
-                has_changed = True
+            has_changed |= self._extend_list(known, value)
         elif value is not None and value != "":
             self._extend_scalar(total, key, value)
             has_changed = True
         return has_changed
+
+    def _extend_list(self, entries: _Entries, pieces: list[Any]) -> bool:
+        """Merge the pieces that have an `index`, and append the others as they are."""
+        has_changed, appended = False, []
+        for piece in pieces:
+            if type(piece) is dict and type(piece.get("index")) is int:
+                entry = self._entry_for(piece, entries)
+                for name, member in piece.items():
+                    has_changed |= self._extend(entry, name, member)
+            else:
+                entries.append(piece)
+                appended.append(piece)
+        if appended:
+            self._count_value(appended)
+        return has_changed or bool(appended)
 
     def _extend_scalar(self, total: _Object, key: str, value: str | float) -> None:
         known = total[key]

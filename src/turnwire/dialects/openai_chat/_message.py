@@ -157,15 +157,18 @@ class Message:
         elif key == "refusal":
             builder.write(Refusal, delta.delta(key))
         elif key == "audio" and type(value) is dict:
-            if value:
-                self._audio = self._audio or Audio(builder)
-                self._audio.read(delta.object(key))
+            self._read_audio(delta.object(key))
         elif key == "executed_tools" and value:
             self._fields.extend(key, value)
             for tool in delta.objects(key):
                 read_executed_tool(builder, self._executed_tools, tool)
         elif key not in _reasoning.TEXT_KEYS or type(value) is not str:
             self._keep(key, value)
+
+    def _read_audio(self, piece: Fields) -> None:
+        if piece:
+            self._audio = self._audio or Audio(self._builder)
+            self._audio.read(piece)
 
     def _keep(self, key: str, value: Any) -> None:
         """Keep a vendor's field for `raw`, and note whether the same value again can be ignored."""
