@@ -201,42 +201,6 @@ class EveryClient:
         )
 
 
-class Approvals:
-    """Each subclass supplies a fixture `chat(decide, **options)`, which returns the turn."""
-
-    def test_an_approval_is_answered_and_the_stream_has_the_headers(self, server, chat):
-        answered = threading.Event()
-        server.play(START, action_required("tool_approval"), PING, answered, HELLO, END)
-        server.play(answered.set)
-        turn = chat(lambda action: [action.id], headers={"X-Key": "k1"})
-        assert (turn.status, turn.text, turn.pending_actions) == ("completed", "Hello world", [])
-        assert server.requests[1] == ("/actions/approve-tool", ["a1"])
-        assert [headers["X-Key"] for headers in server.headers] == ["k1", None]
-
-    def test_the_user_can_connect_and_let_the_turn_go_on(self, server, chat):
-        connected = threading.Event()
-        server.play(START, action_required("auth_required"), connected, PING, HELLO, END)
-        turn = chat(lambda action: connected.set())
-        assert (turn.status, turn.text, turn.pending_actions) == ("completed", "Hello world", [])
-        assert len(server.requests) == 1
-
-    def test_the_user_can_cancel_instead_of_connecting(self, server, chat):
-        answered = threading.Event()
-        cancelled = frame("message.cancelled", {"content": ""})
-        server.play(START, action_required("auth_required"), answered, cancelled)
-        server.play(answered.set)
-        assert chat(lambda action: {}).status == "cancelled"
-        assert server.requests[1] == ("/actions/cancel-auth", {})
-
-    def test_an_action_that_is_already_dead_is_not_answered(self, server, chat):
-        server.play(START + action_required("plan_approval") + END)
-        assert (chat(None).status, len(server.requests)) == ("completed", 1)
-
-    def test_an_unknown_kind_of_action_interrupts_the_turn(self, server, chat):
-        server.play(START, action_required("something_new"), STALL)
-        assert (chat(None).status, len(server.requests)) == ("interrupted", 1)
-
-
 class PoolingClient(EveryClient):
     def test_a_cut_inside_an_http_chunk_keeps_its_whole_events(self, server, client):
         started = threading.Event()

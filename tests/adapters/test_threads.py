@@ -12,7 +12,7 @@ from tests.helpers import names
 from turnwire.adapters.threads import EventStream
 from turnwire.dialects import NiuCore
 
-from .scenarios import END, HELLO, START, Blocking, EveryClient
+from .scenarios import END, HELLO, START, Blocking, EveryClient, action_required
 
 
 @contextmanager
@@ -82,6 +82,16 @@ def test_a_status_that_is_given_outranks_that_of_the_response():
 def test_a_status_that_is_not_http_s_is_ignored():
     process = SimpleNamespace(status=1, read=io.BytesIO(START + END).read)
     assert EventStream(process, NiuCore()).until_done().status == "completed"
+
+
+def test_an_action_that_is_resolved_is_no_longer_pending():
+    events = EventStream([START + action_required("elicitation")], NiuCore())
+    assert (names([next(events), next(events)])[1], events.turn.status) == (
+        "ActionRequired",
+        "waiting",
+    )
+    events.resolve("a1")
+    assert events.turn.pending_actions == []
 
 
 def test_what_is_no_source_is_named():
