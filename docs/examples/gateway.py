@@ -159,9 +159,8 @@ async def use_chat(request: Request) -> ASGIApp:
             if any(part["type"] == "file" for part in message["parts"]):
                 return refusal("This gateway does not support files.")
             text = "".join(part["text"] for part in message["parts"] if part["type"] == "text")
-            if (
-                text
-            ):  # An answer that failed or was stopped can be empty, and providers refuse that.
+            # An answer that failed or was stopped can be empty, and providers refuse that.
+            if text:
                 messages.append(text_message(message["role"], text))
     except (ValueError, LookupError, TypeError):
         return refusal("The body must be JSON, with the messages of useChat.")
