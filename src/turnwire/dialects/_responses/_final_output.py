@@ -65,7 +65,8 @@ class FinalOutput:
                 self._read_message(fields, *next(next_message), final_text)
             else:
                 (item_type, key), item = next(next_other)
-                self._read_other(fields, item_type, key, item)
+                read = self._read_call if item_type in CALL_TYPES else self._read_other
+                read(fields, item_type, key, item)
         final_text.finish()
         return self._listed
 
@@ -86,18 +87,21 @@ class FinalOutput:
             builder.update(draft, raw=message.raw)
             self._missing_refusal = ""
 
+    def _read_call(self, fields: Fields, item_type: str, key: ItemKey, item: Item | None) -> None:
+        """Like `_read_other`, after checking which call the entry is, since each runs only once."""
+        name, arguments = fields.string("name"), fields.content(CALL_TYPES[item_type])
+        if item is None and key.call_id and (key.call_id, name, arguments) in self._calls:
+            return  # The output lists this call twice.
+        self._calls.add((key.call_id, name, arguments))
+        if isinstance(item, SinglePartItem):
+            if _is_another_call(item, key, name, arguments):
+                item = None
+            elif is_in_progress(fields.raw):
+                item.has_final_arguments = False
+        self._read_other(fields, item_type, key, item)
+
     def _read_other(self, fields: Fields, item_type: str, key: ItemKey, item: Item | None) -> None:
         """Read an entry that is no message. `item` is the streamed item that it was paired with."""
-        if item_type in CALL_TYPES:
-            name, arguments = fields.string("name"), fields.content(CALL_TYPES[item_type])
-            if item is None and key.call_id and (key.call_id, name, arguments) in self._calls:
-                return  # The output lists this call twice, and it must run only once.
-            self._calls.add((key.call_id, name, arguments))
-            if isinstance(item, SinglePartItem):
-                if _is_another_call(item, key, name, arguments):
-                    item = None
-                elif is_in_progress(fields.raw):
-                    item.has_final_arguments = False
         if item is not None and item.is_done and item.raw == fields.raw:
             # There is nothing new. Sharing the values keeps a large one, such as an image, from
             # being held twice.

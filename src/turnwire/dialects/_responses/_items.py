@@ -151,8 +151,10 @@ class ItemsOfType(Generic[_I]):
         by_index = by_label.get(key.output_index)
         if by_index and not self._is_another(by_index, key):
             return by_index
-        if by_id:
-            return by_id
+        return by_id or self._open_at_index(key)
+
+    def _open_at_index(self, key: ItemKey) -> _I | None:
+        """The latest open item, unless it has another index than `key`."""
         latest = self._latest_open(key)
         return latest if latest and latest.agrees_on_index(key) else None
 
