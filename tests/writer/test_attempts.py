@@ -133,6 +133,15 @@ def test_niucore_ends_with_the_ids_that_stand():
     assert payloads(wire)[-1]["details"]["request_id"] == "request-2"
 
 
+def test_a_failover_to_an_api_with_no_conversations_ends_in_none():
+    attempts = ("niucore", niucore_start(1)), ("gemini", b"".join(attempt("gemini", "B")))
+    created, *_, completed = payloads(relay_attempts(*attempts, "openai_responses")[0])
+    assert created["response"]["conversation"] == {"id": "chat-1"}
+    assert "conversation" not in completed["response"]
+    # NiuCore's ending must name a chat, and its client knows only the first.
+    assert payloads(relay_attempts(*attempts, "niucore")[0])[-1]["chat_id"] == "chat-1"
+
+
 @pytest.mark.parametrize("target", ["nodexa", "gemini"])
 def test_only_the_call_of_the_attempt_that_stands_is_run(target):
     first = chat.piece(0, "void", "pay", '{"sum": 1}')

@@ -37,14 +37,18 @@ def refuse_if_misleading(status: TurnStatus, parts: Iterable[Progress], has_aske
     written = [each for each in parts if each.stage is not Stage.OMITTED]
     if status is TurnStatus.REQUIRES_ACTION:
         # This is checked at the ending, since until then the server may still take a call back.
-        if any(each.out.kind is ToolCall for each in omitted):
+        if _has_call(omitted):
             raise CannotExpress("a tool call that the client must answer")
-        if not has_asked and not any(each.out.kind is ToolCall for each in written):
+        if not has_asked and not _has_call(written):
             raise CannotExpress("a turn that requires an action which was not sent")
     elif status is TurnStatus.COMPLETED and any(map(_has_content, omitted)):
         answer = [each for each in written if each.out.kind is not Reasoning]
         if not any(map(_has_content, answer)):
             raise CannotExpress("any part of this answer")
+
+
+def _has_call(parts: list[Progress]) -> bool:
+    return any(each.out.kind is ToolCall for each in parts)
 
 
 def _has_content(progress: Progress) -> bool:

@@ -57,7 +57,7 @@ class NiuCoreWriter(WireWriter):
     def start(self) -> bytes:
         turn = self.turn
         ids = {
-            "chat_id": turn.conversation_id or self._new_uuid("chat"),
+            "chat_id": self._first_chat_id(),
             "message_id": self._message_id(turn.id),
             "request_id": turn.request_id or self._new_uuid("request"),
         }
@@ -94,7 +94,7 @@ class NiuCoreWriter(WireWriter):
         turn, source, own = self.turn, self.turn.source, self.own_answer()
         message = own | {
             "id": self._message_id(turn.latest("id")),
-            "chat_id": turn.latest("conversation_id") or self._new_uuid("chat"),
+            "chat_id": turn.latest("conversation_id") or self._first_chat_id(),
             "role": "assistant",
             "content": self._content(),
             "usage": Fields(own).object("usage").raw | self._usage(),
@@ -116,6 +116,9 @@ class NiuCoreWriter(WireWriter):
 
     def _content(self) -> str:
         return "".join([out.text for out in self.turn.parts.values()])
+
+    def _first_chat_id(self) -> str:
+        return self.turn.conversation_id or self._new_uuid("chat")
 
     def _message_id(self, turn_id: str | None) -> int:
         """The reference has a number here, so another API's id gives way to a made-up one."""

@@ -184,16 +184,11 @@ class ChatWriter(WireWriter):
     def _message_details(self, own_message: JSONObject) -> bytes:
         """Citations and signatures belong to the message as a whole, so they come at its end."""
         parts = [out.part for out in self.turn.parts.values() if out.kind in _TEXT_KEYS]
-        # Encrypted reasoning with no text beside it is in no part.
-        message = next((part.raw for part in parts if part.raw), own_message)
-        delta = {key: value for key, value in other_fields(message, _MESSAGE_KEYS).items() if value}
-        if delta.keys().isdisjoint(_SIGNATURE_KEYS):
-            signatures = [part.signature for part in parts if isinstance(part, Reasoning)]
-            delta |= present(reasoning_opaque=next(filter(None, signatures), None))
-        citations = [each for part in parts if isinstance(part, Text) for each in part.citations]
-        delta |= present(annotations=[each for each in citations if type(each) is dict] or None)
-        links = present(citations=[each for each in citations if type(each) is not dict] or None)
-        return frame(None, self._payload(delta) | links) if delta or links else b""
+        annotations, links = _citations(parts)
+        delta = _message_fields(parts, own_message) | present(annotations=annotations or None)
+        if not delta and not links:
+            return b""
+        return frame(None, self._payload(delta) | present(citations=links or None))
 
     def _chunk(self, delta: JSONObject, reason: str | None = None) -> bytes:
         return frame(None, self._payload(delta, reason))
@@ -208,6 +203,24 @@ class ChatWriter(WireWriter):
             "model": turn.model or "",
             "choices": [choice],
         }
+
+
+def _message_fields(parts: list[Part], own_message: JSONObject) -> JSONObject:
+    """The signature and the vendor's own fields of a message that came from this API."""
+    # Encrypted reasoning with no text beside it is in no part.
+    message = next((part.raw for part in parts if part.raw), own_message)
+    fields = {key: value for key, value in other_fields(message, _MESSAGE_KEYS).items() if value}
+    if fields.keys().isdisjoint(_SIGNATURE_KEYS):
+        signatures = [part.signature for part in parts if isinstance(part, Reasoning)]
+        fields |= present(reasoning_opaque=next(filter(None, signatures), None))
+    return fields
+
+
+def _citations(parts: list[Part]) -> tuple[list[JSONObject], list[object]]:
+    """Those that are objects, which go in the delta, and the bare links, which go beside it."""
+    citations = [each for part in parts if isinstance(part, Text) for each in part.citations]
+    objects = [each for each in citations if type(each) is dict]
+    return objects, [each for each in citations if type(each) is not dict]
 
 
 def _is_audio(part: Part) -> bool:

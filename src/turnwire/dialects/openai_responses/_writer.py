@@ -262,6 +262,7 @@ class OpenAIResponsesWriter(ResponsesWriter):
             response["id"] = standing_id
             self._output.take_latest_ids()
         response["output"] = self._output.as_it_stands()
+        response.pop("conversation", None)  # The attempt that stands may be in none.
         return response | _conversation(turn.latest("conversation_id"))
 
     def _metadata(self) -> JSONObject:

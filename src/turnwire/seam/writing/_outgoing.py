@@ -117,7 +117,7 @@ class OutgoingTurn:
         a stream's frames by them. A final payload, which the client stores, should use this.
         """
         now: str | None = getattr(self.source, name, None)
-        if now and now != getattr(self._source_at_start, name):
+        if self.source and now != getattr(self._source_at_start, name):
             return now
         return getattr(self._started_as, name) or now
 
