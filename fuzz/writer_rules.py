@@ -54,19 +54,20 @@ def _count_triggers(wire: bytes, dialect: tw.Dialect) -> int:
         case Nodexa():
             return sum(each["type"].endswith("function_call_arguments.done") for each in payloads)
         case OpenAIResponses():
-            items = [each["item"] for each in payloads if each["type"].endswith("output_item.done")]
-            answered = {item.get("call_id") for item in items if item["type"].endswith("_output")}
-            calls = [
-                item for item in items if item["type"] in ("function_call", "custom_tool_call")
-            ]
-            return sum(call["call_id"] not in answered for call in calls)
+            return _count_done_calls(payloads)
         case Gemini():
-            candidates = [
-                candidate for each in payloads for candidate in each.get("candidates", ())
-            ]
+            candidates = [one for each in payloads for one in each.get("candidates", ())]
             parts = [part for candidate in candidates for part in candidate["content"]["parts"]]
             return sum("functionCall" in part for part in parts)
     return 0
+
+
+def _count_done_calls(payloads: list[dict[str, Any]]) -> int:
+    """A call whose output is in the response too was run by the server."""
+    items = [each["item"] for each in payloads if each["type"].endswith("output_item.done")]
+    answered = {item.get("call_id") for item in items if item["type"].endswith("_output")}
+    calls = [item for item in items if item["type"] in ("function_call", "custom_tool_call")]
+    return sum(call["call_id"] not in answered for call in calls)
 
 
 def _check_items(payloads: list[dict[str, Any]]) -> None:

@@ -80,6 +80,11 @@ def made_up_turn(choose: Choices) -> tuple[list[tw.Event], tw.Turn]:
             builder.retract([each for each in builder.drafts() if choose.one_in(2)], "replaced")
         else:
             _report(choose, builder)
+    _finish(choose, builder, arguments)
+    return builder.events, builder.turn
+
+
+def _finish(choose: Choices, builder: tw.TurnBuilder, arguments: dict) -> None:
     if choose.one_in(2):
         builder.usage(tw.Usage(9, 4, cached_tokens=choose.pick([None, 0, 2]), reasoning_tokens=1))
     ending = choose.below(12)
@@ -94,7 +99,6 @@ def made_up_turn(choose: Choices) -> tuple[list[tw.Event], tw.Turn]:
         builder.fail(choose.pick([tw.ServerError, tw.TruncatedStream])(choose.text()))
     else:
         builder.end(choose.pick(list(tw.IncompleteReason)))
-    return builder.events, builder.turn
 
 
 def check_written(
@@ -111,7 +115,12 @@ def check_written(
         is_all_omitted = writer.omitted and not (turn.text + turn.refusal).strip()
         assert is_all_omitted or _has_cause_to_refuse(events, turn, dialect), writer.error
         assert (back.status, back.error.message) == ("failed", writer.error.message)
-        return wire, writer, back
+    else:
+        _check_same_turn(back, turn, dialect, writer)
+    return wire, writer, back
+
+
+def _check_same_turn(back: tw.Turn, turn: tw.Turn, dialect: tw.Dialect, writer: tw.Writer) -> None:
     assert back.status == ("failed" if turn.error else turn.status), (back.status, back.error)
     text_kinds = tw.Text | tw.Refusal if "refusal" in writer.omitted else tw.Text
     assert back.text == "".join(part.text for part in turn.parts if isinstance(part, text_kinds))
@@ -121,7 +130,6 @@ def check_written(
     if turn.error is None or "usage" not in writer.omitted:
         _check_usage(back.usage or tw.Usage(), turn.usage or tw.Usage(), writer.omitted)
     assert back.incomplete_reason == turn.incomplete_reason or "incomplete_reason" in writer.omitted
-    return wire, writer, back
 
 
 def _private_failure(choose: Choices) -> tuple[int, bytes]:
@@ -181,9 +189,7 @@ def _has_cause_to_refuse(events: list[tw.Event], turn: tw.Turn, dialect: tw.Dial
         return True
     if tw.ActionRequired in kinds or _renames_a_call(events):
         return True
-    if any(call.freeform for call in turn.tool_calls) and isinstance(dialect, Nodexa | Anthropic):
-        return True
-    if isinstance(dialect, Gemini | Anthropic) and not all(map(_takes_an_object, turn.tool_calls)):
+    if not all(_can_carry(dialect, call) for call in turn.tool_calls):
         return True
     opaque = {part.type for part in turn.parts if isinstance(part, tw.OpaquePart)}
     has_bare_command = "shell_call" in opaque and "shell_call_output" not in opaque
@@ -191,6 +197,12 @@ def _has_cause_to_refuse(events: list[tw.Event], turn: tw.Turn, dialect: tw.Dial
         return True
     endings = _ENDINGS[type(dialect)]
     return not (turn.error or turn.status in endings or turn.incomplete_reason in endings)
+
+
+def _can_carry(dialect: tw.Dialect, call: tw.ToolCall) -> bool:
+    if isinstance(dialect, Gemini | Anthropic):
+        return _takes_an_object(call)
+    return not (call.freeform and isinstance(dialect, Nodexa))
 
 
 def _takes_an_object(call: tw.ToolCall) -> bool:

@@ -138,12 +138,16 @@ def fits(value, shape):
         case list():
             return type(value) is list and all(fits(each, shape[0]) for each in value)
         case dict():
-            members = {key.removesuffix("?"): each for key, each in shape.items()}
-            needed = {key for key in shape if not key.endswith("?")}
-            if type(value) is not dict or not needed <= value.keys() <= members.keys():
-                return False
-            return all(fits(each, members[key]) for key, each in value.items())
+            return type(value) is dict and _has_members(value, shape)
     return shape is object or type(value) is shape
+
+
+def _has_members(value, shape):
+    members = {key.removesuffix("?"): each for key, each in shape.items()}
+    needed = {key for key in shape if not key.endswith("?")}
+    if not needed <= value.keys() <= members.keys():
+        return False
+    return all(fits(each, members[key]) for key, each in value.items())
 
 
 def misfits(target, wire):
