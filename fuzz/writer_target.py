@@ -62,8 +62,7 @@ def made_up_turn(choose: Choices) -> tuple[list[tw.Event], tw.Turn]:
     builder.start(id=_name(choose) if choose.one_in(2) else None, model=_name(choose))
     arguments = {}  # What each open call has still to get.
     for number in range(choose.below(24)):
-        drafts = [draft for draft in builder.drafts() if draft.is_open]
-        draft = choose.pick(drafts) if drafts else None
+        draft = _pick_open(choose, builder)
         step = choose.below(32)
         if draft is None or step < 8:
             draft = builder.open(_part(choose, number))
@@ -82,6 +81,11 @@ def made_up_turn(choose: Choices) -> tuple[list[tw.Event], tw.Turn]:
             _report(choose, builder)
     _finish(choose, builder, arguments)
     return builder.events, builder.turn
+
+
+def _pick_open(choose: Choices, builder: tw.TurnBuilder):
+    drafts = [draft for draft in builder.drafts() if draft.is_open]
+    return choose.pick(drafts) if drafts else None
 
 
 def _finish(choose: Choices, builder: tw.TurnBuilder, arguments: dict) -> None:

@@ -28,9 +28,7 @@ def test_each_frame_has_the_keys_and_types_of_its_reference(name, target):
     upstream = UPSTREAMS[name]
     for count in range(len(upstream.frames) + 1):
         wire, _ = relayed(DIALECTS[upstream.dialect], upstream.frames[:count], DIALECTS[target])
-        misfits = reference_shapes.misfits(target, wire)
-        # An API's own action passes on as it came, and this upstream's lacks two of a tool's keys.
-        assert [each for each in misfits if "act_tool_approval" not in each] == []
+        assert reference_shapes.misfits(target, wire) == []
 
 
 def usage_written(dialect, usage):
