@@ -78,7 +78,7 @@ from ._turn._pickling import pickle_by_name, unpickle
 from ._turn._turn import Turn
 from .seam import Dialect
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Aborted",
     "Action",
