@@ -93,12 +93,15 @@ def check_story(events: list[tw.Event], turn: tw.Turn) -> None:
 
 
 def _as_one_response(frames: list[Frame]) -> list[Frame]:
-    """A gap in the numbers or another id would show that a resumed body is not the same stream."""
+    """In a resumed body, a gap in the numbers, another id or a second start would be taken for
+    a sign that it does not go on from the cursor."""
     numbers, same = count(), []
     for event, payload in frames:
+        if same and event in ("message.start", "message_start", "response.created"):
+            continue
         if isinstance(payload, dict) and "sequence_number" in payload:
             payload = payload | {"sequence_number": next(numbers)}
-        for key in ("id", "responseId"):
+        for key in ("id", "message_id", "responseId"):
             if isinstance(payload, dict) and key in payload:
                 payload = payload | {key: "same"}
         same.append((event, payload))

@@ -10,11 +10,12 @@ from fuzz.attempts_target import ENDINGS, Try, check_attempts
 from fuzz.reconnect_target import check_story
 from fuzz.streams import DIALECTS
 from tests.helpers import DONE, frame, names, only, typed
-from tests.parser.test_reconnect import Attempts, ask, chunk, completed, say, start, step
+from tests.parser.test_reconnect import Attempts, ask, call, chunk, completed, say, start, step
 from turnwire import testing
-from turnwire.dialects import Anthropic, NiuCore, OpenAIChat, OpenAIResponses, VercelUI
+from turnwire.dialects import Anthropic, NiuCore, Nodexa, OpenAIChat, OpenAIResponses, VercelUI
 
 BUSY = frame("error", {"error": {"message": "Busy", "type": "overloaded_error"}})
+CALL_B = {"index": 0, "id": "b", "function": {"name": "f", "arguments": "{}"}}
 
 
 def always(error):
@@ -115,8 +116,41 @@ class TestRetry:
         attempts.read(chunk("stop", content="Whole."))
         assert attempts.parser.abort()[-1].status == "interrupted"
 
+    def test_an_action_still_waits_while_an_error_is_held(self):
+        attempts = Attempts(NiuCore(), retry=always)
+        attempts.read(start(), ask(), frame("message.error", {"message": "No"}))
+        assert (attempts.read(start(), ask()), attempts.turn.status) == ([], "waiting")
+        attempts.read(start(), ask(), frame("message.error", {"message": "No"}))
+        assert names(attempts.parser.feed_eof()) == ["ActionResolved", "TurnFailed"]
+
+    def test_an_answer_to_an_earlier_attempt_lets_the_replay_complete(self):
+        wire = testing.stream(Nodexa(), "Hi", actions=[tw.OAuthRequired(id="plugin")])
+        attempts = Attempts(Nodexa())
+        attempts.read(*testing.rechunk(wire)[:3])
+        attempts.parser.resolve("plugin")
+        assert attempts.read(wire)[-1].status == attempts.turn.status == "completed"
+
+    @pytest.mark.parametrize("body", [b"<html>", b'data: {"us'], ids=["HTML", "cut"])
+    def test_a_whole_answer_outlasts_a_resumed_body_that_brings_nothing(self, body):
+        attempts = Attempts(OpenAIChat())
+        attempts.read(chunk("stop", content="Whole."))
+        attempts.read(body, resume=True)
+        attempts.parser.feed_eof()
+        assert attempts.turn.status == "completed"
+
 
 class TestAnotherResponse:
+    def test_once_it_is_shown_its_reports_are_its_own(self):
+        attempts = Attempts(NiuCore())
+        attempts.read(start(), frame("note", {}), say("a"))
+        assert names(attempts.read(start(2), say("b"), frame("note", {})))[-1] == "Unknown"
+
+    def test_with_no_ids_another_answer_does_not_inherit_the_usage(self):
+        attempts = Attempts(OpenAIChat())
+        attempts.read(chunk(id=None, content="a", usage={"prompt_tokens": 5}))
+        attempts.read(chunk("stop", id=None, content="b"), DONE)
+        assert attempts.turn.usage == tw.Usage()
+
     def test_another_dialect_goes_on_where_the_answers_agree(self):
         attempts = Attempts(Anthropic(), retry=always)
         attempts.read(testing.stream(Anthropic(), ["It is ", "no"], cut=True), BUSY)
@@ -186,6 +220,41 @@ class TestResuming:
         attempts.read(*frames, resume=True)
         assert texts(attempts.events) == ["Pay 1", "0", "0"]
 
+    @pytest.mark.parametrize("dialect", DIALECTS, ids=repr)
+    @pytest.mark.parametrize("first_with_id", [1, 99], ids=["no id at the start", "no ids"])
+    def test_a_body_that_begins_again_starts_over(self, dialect, first_with_id):
+        frames = testing.rechunk(testing.stream(dialect, ["Pay 1", "0", "0!"]))
+        frames = [
+            b"id: %d\n%b" % (place, each) if place >= first_with_id else each
+            for place, each in enumerate(frames)
+        ]
+        attempts = Attempts(dialect)
+        attempts.read(*frames[: place_of("0!", frames)])
+        attempts.read(*frames, resume=True)
+        assert texts(attempts.events) == ["Pay 1", "0", "0!"]
+
+    @pytest.mark.parametrize(
+        ("first", "second"),
+        [
+            ([call("a", "{}")], [chunk("tool_calls", id="d", tool_calls=[CALL_B])]),
+            ([chunk(content="1"), frame("ping", {})], [chunk(id="d", content="2")]),
+            ([chunk(content="1")], [chunk(id="d", content="2", usage={"prompt_tokens": 1})]),
+            ([chunk(content="1")], [frame(None, {"choices": []}), chunk(id="d", content="2")]),
+        ],
+        ids=["in one chunk", "after a ping", "with usage", "after a blank chunk"],
+    )
+    def test_another_chat_response_is_not_joined_to_the_first(self, first, second):
+        attempts, second = Attempts(OpenAIChat()), [*second, chunk("stop", id="d"), DONE]
+        attempts.read(*first)
+        attempts.read(*second, resume=True)
+        assert attempts.turn == tw.parse(b"".join(second), OpenAIChat())
+
+    def test_a_last_chunk_with_another_id_does_not_start_over(self):
+        attempts = Attempts(OpenAIChat())
+        attempts.read(chunk(content="a"), chunk(content="b"))
+        attempts.read(chunk("stop", id="d"), DONE, resume=True)
+        assert (attempts.turn.status, attempts.turn.text) == ("completed", "ab")
+
     @pytest.mark.parametrize("kept", [0, 1], ids=["at the start", "later"])
     def test_nothing_after_a_gap_is_shown(self, kept):
         frames = response("Do ", "please ", "not ", "delete.")
@@ -234,6 +303,25 @@ class TestStoredTurn:
         before.resolve("a")
         attempts = Attempts(OpenAIChat(), turn=before.turn)
         assert attempts.read(start(), ask(), dialect=NiuCore()) == []
+
+    @pytest.mark.parametrize("dialect", DIALECTS, ids=repr)
+    def test_a_body_that_resumes_is_not_taken_for_the_whole_answer(self, dialect):
+        frames = testing.rechunk(testing.stream(dialect, ["Do ", "not ", "delete"]))
+        before, cut = tw.Parser(dialect), place_of("delete", frames)
+        before.feed(b"".join(frames[:cut]))
+        attempts = Attempts(dialect, turn=stored(before.turn))
+        assert attempts.read(*frames[cut:], resume=True) == []
+        assert "starts over" in attempts.parser.failure.message
+        attempts.parser.reconnect(resume=True)
+        assert texts(attempts.parser.feed(b"".join(frames))) == ["delete"]
+
+    def test_an_action_after_a_failover_is_not_asked_twice(self):
+        wire = start() + say("I pay 100") + say("I pay", replace=True) + ask()
+        before = tw.Parser(NiuCore())
+        before.feed(wire)
+        parser = tw.Parser(NiuCore(), turn=stored(before.turn))
+        assert only(parser.feed(wire), tw.ActionRequired | tw.ActionResolved) == []
+        assert (parser.turn.text, parser.turn.status) == ("I pay", "waiting")
 
     def test_a_turn_that_never_started_starts(self):
         refused = tw.Parser(NiuCore(), http_status=503)

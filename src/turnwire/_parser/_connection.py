@@ -188,7 +188,7 @@ class Connection:
         self.note_lane_frames()
         is_in_document = self._content is _DOCUMENT and self._input is _OPEN
         if is_in_document or (self._framer is not None and self._framer.unfinished()):
-            self._receiver.reading.cut_reason = _IN_A_FRAME
+            self._receiver.reading.note_cut(_IN_A_FRAME)
         self._input, self._is_between_frames, self._framer = _CLOSED, False, None
         self._kept.clear()
         self.lane.close()
@@ -355,7 +355,7 @@ class Connection:
         try:
             self._receiver.read_document(text)
         except TruncatedStream as truncation:
-            self._receiver.reading.cut_reason = truncation.message
+            self._receiver.reading.note_cut(truncation.message)
         except MalformedStream:
             reading = self._receiver.reading
             # An error can have a closing marker after it, which makes the body invalid JSON.
@@ -382,7 +382,7 @@ class Connection:
         if error and (has_line_end or isinstance(error.raw, dict)):
             reading.builder.fail(error)
         elif lines or not is_whole:
-            reading.cut_reason = _IN_A_FRAME
+            reading.note_cut(_IN_A_FRAME)
 
     def _deliver_uncounted(self, message: Message) -> None:
         reading = self._receiver.reading

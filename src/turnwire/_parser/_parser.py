@@ -181,7 +181,8 @@ class Parser:
         what it contradicts is retracted. An unfinished frame of the old body is dropped.
 
         Args:
-            resume: The body goes on from `cursor` instead.
+            resume: The body goes on from `cursor` instead. If it starts over all the same, that
+                is noticed. If events are missing before it, it counts as cut.
             http_status: The new response's status.
             dialect: This body, and those after it, are in that dialect.
 

@@ -1,5 +1,7 @@
 """One reading of a turn from its start: whole messages in, events out."""
 
+from typing import NamedTuple
+
 from .._model._errors import LimitExceeded, MalformedStream, Restarted, StreamError
 from .._model._values import Cursor, Limits
 from .._turn._builder import TurnBuilder
@@ -13,6 +15,14 @@ from ._position import Position
 _TOO_DEEP = "a payload is nested too deep for the caller's stack"
 
 
+class Opening(NamedTuple):
+    """The message that started the turn. Of a large one, the data is left out."""
+
+    event: str
+    data: str
+    has_content: bool
+
+
 class Reading:
     """A dialect's reader with its builder. A resumed body goes on with the same reading.
 
@@ -21,8 +31,8 @@ class Reading:
     """
 
     __slots__ = (
-        "builder", "cut_reason", "dialect", "is_paused", "is_resumable", "last_message", "position",
-        "reader",
+        "builder", "cut_reason", "dialect", "is_paused", "is_resumable", "last_message", "opening",
+        "position", "reader",
     )  # fmt: skip
 
     def __init__(self, dialect: Dialect, limits: Limits, strict: bool) -> None:
@@ -38,6 +48,7 @@ class Reading:
         self.position = Position()
         self.last_message: tuple[str, str] | None = None
         """The event and data of the last message that the reader saw, unless that was large."""
+        self.opening: Opening | None = None
         self.is_paused = False
         """Whether its last body is over, and no other has brought it a new message since."""
         self.cut_reason = ""
@@ -73,6 +84,9 @@ class Reading:
             raise
         finally:
             builder.memory.payload = ""
+        if self.opening is None and builder.started:
+            kept = data if self.last_message else ""
+            self.opening = Opening(event, kept, builder.next_index > 0)
         # An error by itself is no part of the answer, so a resumed body goes on from before it.
         if builder.failure is None or len(builder.events) > event_count:
             if event_id is not None:
@@ -93,6 +107,12 @@ class Reading:
         except RecursionError:
             raise LimitExceeded(_TOO_DEEP) from None
 
+    def note_cut(self, reason: str) -> None:
+        """A body stopped where the answer cannot be whole. If it had added nothing to a paused
+        reading, that is still as whole as it was."""
+        if not self.is_paused:
+            self.cut_reason = reason
+
     def end_if_whole(self) -> bool:
         """End the turn if the answer was whole when its last body stopped, and say so."""
         if not self.is_paused or self.cut_reason or not self.builder.started:
@@ -110,7 +130,8 @@ class Reading:
         state = self.builder.state
         if state.raw is None:
             state.raw = self.reader.raw()
-        self.reader, self.last_message = Reader(self.builder), None
+        self.reader = Reader(self.builder)
+        self.last_message = self.opening = None
         self.position.count_again(None)  # No server will send a last message again now.
 
     def _read_large(self, event: str, data: str) -> Draft | Repeat | None:

@@ -125,9 +125,10 @@ class TurnBuilder:
     """
 
     __slots__ = (
-        "_advice", "_empty_call", "_holds_failure", "_newest", "_origin", "_restated", "_strict",
-        "done", "events", "failure", "first_unknown", "limits", "memory", "next_index", "originals",
-        "reports", "retracted_length", "retractions", "started", "state", "turn",
+        "_advice", "_empty_call", "_holds_failure", "_newest", "_origin", "_resolving_error",
+        "_restated", "_strict", "done", "events", "failure", "first_unknown", "limits", "memory",
+        "next_index", "only_lacks_answers", "originals", "reports", "retracted_length",
+        "retractions", "started", "state", "turn",
     )  # fmt: skip
 
     def __init__(
@@ -155,6 +156,8 @@ class TurnBuilder:
         """The first unknown event, as long as the turn has not started. It names the protocol if
         the stream turns out to be in another dialect."""
         self.reports: ReportLog | None = None
+        self.only_lacks_answers = False
+        """Whether the turn would have ended as `completed`, had its actions been answered."""
         self.next_index = 0
         self.retractions = self.retracted_length = 0
         """How many `Retracted` events there have been, and how much text they voided."""
@@ -162,6 +165,7 @@ class TurnBuilder:
         self._advice = advice_if_interrupted
         self._origin = origin
         self._holds_failure = holds_failure
+        self._resolving_error: TurnError | None = None
         self._restated = 0
         self._newest: Draft | None = None
         self._empty_call: Draft | None = None  # See `close`.
@@ -267,10 +271,15 @@ class TurnBuilder:
         status, state.incomplete_reason = _ENDINGS[status]
         self._conclude(TurnEnded(status, state.finish_reason, state.usage, state.incomplete_reason))
 
-    def fail(self, error: TurnError) -> None:
-        """End the turn with `error`: as `failed` for a `ServerError`, or else as `interrupted`."""
+    def fail(self, error: TurnError, *, resolves_actions: bool = False) -> None:
+        """End the turn with `error`: as `failed` for a `ServerError`, or else as `interrupted`.
+
+        `resolves_actions` says that the server waits for no action after this error.
+        """
         if self.done:
             return
+        if resolves_actions:  # Not yet, since they still need answers if the error is retried.
+            self._resolving_error = error
         if not isinstance(error, ServerError):
             error.advice = error.advice or self._advice
         self.failure, self.done = error, True
@@ -284,6 +293,8 @@ class TurnBuilder:
     def confirm_failure(self, error: TurnError) -> None:
         """For the owner of a builder that holds its failure: end the turn with `error` now."""
         self.dismiss_failure()
+        if error is self._resolving_error:
+            self.resolve_all()
         self._end_all_parts(complete=False)
         error.turn = self.turn
         self.state.error = error
@@ -606,7 +617,10 @@ class TurnBuilder:
         self._end_all_parts(complete=True)
         if calls and not all(call.get("complete") for call in calls):
             return IncompleteReason.UNFINISHED
-        if calls or self.state.is_waiting or (promises_calls and self.state.actions):
+        if calls or (promises_calls and self.state.actions):
+            return TurnStatus.REQUIRES_ACTION
+        if self.state.is_waiting:
+            self.only_lacks_answers = True
             return TurnStatus.REQUIRES_ACTION
         # If the server promised a call, that call never came.
         return IncompleteReason.UNFINISHED if promises_calls else TurnStatus.COMPLETED

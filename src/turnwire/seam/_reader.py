@@ -140,7 +140,7 @@ class Reader:
     def is_error(self, event: str, payload: object) -> bool:
         """Whether a message reports a failure. `payload` is its JSON value, if it has one."""
         name = self.name_of(event, payload) if type(payload) is dict else event
-        return event == "error" or name.endswith("error")
+        return event == "error" or (name.endswith("error") and self.handles(name))
 
     def handles(self, name: str) -> bool:
         """Whether the wire event `name` has a handler."""

@@ -10,7 +10,7 @@ from ..._turn._draft import Draft
 from ..._turn._turn import Turn, show
 from ...seam import Dialect, Repeat
 from .._reading import Reading
-from ._resumption import Resumption, Verdict
+from ._resumption import ImpossibleResumption, Resumption, Verdict
 from ._shown import ShownTurn
 
 
@@ -38,7 +38,7 @@ class Attempts:
         self.failure: TurnError | None = None
         """The error that would have ended the turn, while it is held for another attempt."""
         self._shown: ShownTurn | None = None
-        self._resumption: Resumption | None = None
+        self._resumption: Resumption | ImpossibleResumption | None = None
         self._earlier: Reading | None = None  # To go back to, if `reading` never starts.
         self._whole: Reading | None = None  # The last answer that was whole, and was replaced.
         self._ready: list[Event] = []  # Passed on, but not yet returned to the caller.
@@ -64,8 +64,10 @@ class Attempts:
         self.failure = self._earlier = self._resumption = None
         if resume and reading.is_resumable and type(reading.dialect) is type(self._dialect):
             self._resumption = Resumption(reading)
-        else:
-            self._start_over()
+            return
+        self._start_over()
+        if resume and reading.builder.started:
+            self._resumption = ImpossibleResumption(self.reading, self.turn)
 
     def resolve(self, action_id: str) -> None:
         for state in (self.reading.builder.state, self._state):
@@ -188,15 +190,18 @@ class Attempts:
         self.reading.builder.state.deviations = old.builder.state.deviations
 
     def _read_resumed(
-        self, resumption: Resumption, event: str, data: str, event_id: str | None
+        self,
+        resumption: Resumption | ImpossibleResumption,
+        event: str,
+        data: str,
+        event_id: str | None,
     ) -> None:
         reading, verdict = self.reading, resumption.judge(event, data, event_id)
         if verdict is Verdict.START:
             self._start_over()
             self.reading.read(event, data, event_id)
         elif verdict is Verdict.AFTER_GAP:
-            number = reading.position.number()
-            reading.cut_reason = f"the resumed stream skips the events after number {number}"
+            reading.cut_reason = resumption.describe_gap()
             self.failure = TruncatedStream(reading.cut_reason)
             reading.builder.fail(self.failure)
         elif verdict is Verdict.NEW:
@@ -212,8 +217,7 @@ class Attempts:
     def _hold(self, error: TurnError) -> None:
         reading = self.reading
         reading.builder.dismiss_failure()
-        if not reading.is_paused:  # The failure came in mid-answer, and not before a later body.
-            reading.cut_reason = error.message
+        reading.note_cut(error.message)
         error.turn, self.failure = self.turn, error
         self._flush()
 

@@ -11,11 +11,14 @@ MAX_RESPONSES = 16
 class Response:
     """One answer of one API. A replay is another attempt at the same response."""
 
-    __slots__ = ("abandoned_length", "actions", "api", "id", "spent")
+    __slots__ = ("abandoned_length", "actions", "api", "id", "report_count", "reports", "spent")
 
     def __init__(self, api: type, turn_id: str | None) -> None:
         self.api, self.id = api, turn_id
         self.actions = AskedActions()
+        self.reports: dict[int, int] = {}
+        """How often each report has come, by its fingerprint, in the attempt that had the most."""
+        self.report_count = 0
         self.spent: Usage | None = None
         """Its tokens, as far as any attempt has reported them."""
         self.abandoned_length: int | None = None

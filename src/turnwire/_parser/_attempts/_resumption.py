@@ -4,6 +4,8 @@ from contextlib import suppress
 from enum import Enum, auto
 
 from ..._model._errors import StreamError
+from ..._model._parts import ToolCall
+from ..._model._values import TurnStatus
 from ..._turn._turn import Turn
 from ..._util._json import load_or
 from ...seam._reader import sequence_number_of
@@ -56,24 +58,79 @@ class Resumption:
             position.count_again(event_id)
         return Verdict.REPEAT if is_repeat else Verdict.NEW
 
+    def describe_gap(self) -> str:
+        return f"the resumed stream skips the events after number {self._reading.position.number()}"
+
     def _starts_over(self, event: str, data: str, event_id: str | None, number: int | None) -> bool:
         reading = self._reading
         if reading.position.is_first_message(data, event_id):
             return True
-        alone, own_id = self._read_alone(event, data), reading.builder.turn.id
-        self._may_start_over = alone.status == "pending"  # As after a ping.
-        if own_id is None or alone.id in (None, own_id):
-            return False
-        if number is not None:
-            return True
-        # Some servers give a new id to every chunk, or to a last one with the reason or the usage.
-        last = reading.last_message
-        was_id_steady = last is not None and self._read_alone(*last).id == own_id
-        return was_id_steady and alone.finish_reason is None and alone.usage is None
+        alone = _read_alone(reading, event, data)
+        self._may_start_over = alone.status is TurnStatus.PENDING  # As after a ping.
+        if reading.builder.turn.id is not None and alone.id not in (None, reading.builder.turn.id):
+            return number is not None or self._begins_another_response(alone, event_id)
+        return number is None and self._repeats_opening(event, data, event_id)
 
-    def _read_alone(self, event: str, data: str) -> Turn:
-        """The turn that this message would give by itself, which shows whose message it is."""
-        trial = Reading(self._reading.dialect, self._reading.builder.limits, strict=False)
-        with suppress(StreamError):
-            trial.read(event, data, None)
-        return trial.builder.turn
+    def _repeats_opening(self, event: str, data: str, event_id: str | None) -> bool:
+        opening = self._reading.opening
+        if opening is None or self._reading.position.is_uncounted(event, data):
+            return False
+        if opening.has_content:  # The same text may well come again, and only an id would tell.
+            return event_id is None and (event, data) == opening[:2]
+        name = self._name_of(event, data)
+        is_start_event = name != "message" and name == self._name_of(*opening[:2])
+        return is_start_event or (event, data) == opening[:2]
+
+    def _begins_another_response(self, alone: Turn, event_id: str | None) -> bool:
+        """Judge a message with another turn id. Some servers change that within one response."""
+        reading = self._reading
+        last_id = reading.last_message and _read_alone(reading, *reading.last_message).id
+        if last_id not in (None, reading.builder.turn.id):
+            return False  # This server gives each chunk a new id.
+        # Others give one to a last chunk, which has the finish reason or only the usage.
+        if not alone.parts:
+            return alone.finish_reason is None and alone.usage is None
+        has_call = any(isinstance(part, ToolCall) for part in alone.parts)
+        return alone.finish_reason is None or has_call or event_id is None
+
+    def _name_of(self, event: str, data: str) -> str:
+        payload = load_or(data, None)
+        return self._reading.reader.name_of(event, payload) if type(payload) is dict else event
+
+
+class ImpossibleResumption:
+    """For a body that was to resume where that cannot be done, as after a restart.
+
+    A new `reading` takes it. If the server really did resume, the beginning is missing, and the
+    rest must not pass for the whole answer.
+    """
+
+    __slots__ = ("_has_begun", "_reading", "_shown")
+
+    def __init__(self, reading: Reading, shown: Turn) -> None:
+        self._reading, self._shown = reading, shown
+        self._has_begun = False
+
+    def is_needed(self) -> bool:
+        return not self._has_begun
+
+    def judge(self, event: str, data: str, event_id: str | None) -> Verdict:
+        alone, shown = _read_alone(self._reading, event, data), self._shown
+        self._has_begun = alone.status is not TurnStatus.PENDING
+        if not self._has_begun or alone.id not in (None, shown.id):
+            return Verdict.NEW
+        is_later = (sequence_number_of(load_or(data, None)) or 0) > 1 or alone.deviations
+        return (
+            Verdict.AFTER_GAP if is_later or not shown.text.startswith(alone.text) else Verdict.NEW
+        )
+
+    def describe_gap(self) -> str:
+        return "the stream was resumed, but this turn can only go on with a body that starts over"
+
+
+def _read_alone(reading: Reading, event: str, data: str) -> Turn:
+    """The turn that this message would give by itself, which shows whose message it is."""
+    trial = Reading(reading.dialect, reading.builder.limits, strict=False)
+    with suppress(StreamError):
+        trial.read(event, data, None)
+    return trial.builder.turn

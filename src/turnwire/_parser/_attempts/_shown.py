@@ -21,7 +21,7 @@ from ..._model._events import (
     UsageUpdated,
 )
 from ..._model._plain import to_dict
-from ..._model._values import Step, Usage
+from ..._model._values import Step, TurnStatus, Usage
 from ..._turn._reports import Report, fingerprint
 from ..._turn._state import TurnState
 from .._reading import Reading
@@ -33,13 +33,13 @@ from ._responses import Response, Responses, add_usages
 class _Attempt:
     """What one attempt's events have said, as far as they have been passed on."""
 
-    __slots__ = ("actions", "reading", "repeated_reports", "reports", "response", "steps", "usage")
+    actions: AttemptActions  # Known once the attempt has started.
 
-    actions: AttemptActions  # These two are known once the attempt has started.
-    response: Response
-
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: Reading, response: Response) -> None:
         self.reading = reading
+        self.response = response
+        """Until the attempt starts and shows its id, this is the response that is on show."""
+        self.known_length: int | None = None
         self.reports: dict[int, int] = {}
         self.repeated_reports = 0
         self.steps: tuple[Step, ...] = ()
@@ -48,6 +48,14 @@ class _Attempt:
     def join(self, response: Response, turn_id: str | None) -> None:
         self.response = response
         self.actions = AttemptActions(response.actions, has_turn_id=turn_id is not None)
+
+    def length(self) -> int:
+        """How much text it has had, with what it retracted. Each later attempt may ask."""
+        if self.known_length is None:
+            builder = self.reading.builder
+            standing = sum([len(draft.text) for draft in builder.drafts()])
+            self.known_length = builder.retracted_length + standing
+        return self.known_length
 
 
 class ShownTurn:
@@ -58,8 +66,7 @@ class ShownTurn:
 
     __slots__ = (
         "_attempts", "_behind", "_comparison", "_indexes", "_offset", "_on_show", "_other_usage",
-        "_report_count", "_reports", "_responses", "_steps", "_stored", "_tools_requested",
-        "_usage",
+        "_responses", "_steps", "_stored", "_tools_requested", "_usage",
     )  # fmt: skip
 
     def __init__(self, first: Reading, *, is_stored: bool = False) -> None:
@@ -68,8 +75,9 @@ class ShownTurn:
         self._responses = Responses(state.extra_usage if is_stored else None)
         if is_stored:
             state.extra_usage = None
-        self._on_show = attempt = _Attempt(first)
-        attempt.join(self._responses.find(first, state.id, None), state.id)
+        response = self._responses.find(first, state.id, None)
+        self._on_show = attempt = _Attempt(first, response)
+        attempt.join(response, state.id)
         if state.actions is not None:
             attempt.actions.adopt(state.actions)
         attempt.reports, attempt.steps, attempt.usage = (
@@ -87,10 +95,10 @@ class ShownTurn:
         # What the caller was last told, by whichever attempt.
         self._steps, self._usage = state.steps, state.usage
         self._tools_requested: list[str] = []
-        self._reports = dict(reports)
+        response.reports = dict(reports)
         if is_stored and state.steps:
-            self._reports[fingerprint(StepsUpdated(state.steps))] = 1
-        self._report_count = sum(self._reports.values())
+            response.reports[fingerprint(StepsUpdated(state.steps))] = 1
+        response.report_count = sum(response.reports.values())
         self._other_usage = self._responses.spent_beside(attempt.response)
 
     @property
@@ -103,7 +111,8 @@ class ShownTurn:
         state = self._on_show.reading.builder.state.copy()
         state.steps, state.usage = self._steps, state.usage or self._usage
         state.actions = self._on_show.response.actions.ledger
-        state.extra_usage = add_usages([self._other_usage, state.extra_usage])
+        if state.extra_usage != self._other_usage:  # A replay repeats what a stored turn had.
+            state.extra_usage = add_usages([self._other_usage, state.extra_usage])
         state.tools_requested = max(state.tools_requested or [], self._tools_requested, key=len)
         return state
 
@@ -124,12 +133,15 @@ class ShownTurn:
 
     def note_abandoned(self, reading: Reading) -> None:
         """A gateway has spliced a retry in after this attempt."""
-        self._attempts[reading].response.abandoned_length = _length_of(reading)
+        attempt = self._attempts[reading]
+        attempt.response.abandoned_length = attempt.length()
 
     def pass_on(self, reading: Reading, events: list[Event]) -> list[Event]:
         """The events that the caller gets for these events of an attempt."""
         attempt = self._attempts.get(reading) or self._add(reading)
         passed: list[Event] = []
+        if events:
+            attempt.known_length = None
         for event in events:
             if not isinstance(event, Delta):
                 self._pass_on_other(attempt, event, passed)
@@ -157,20 +169,26 @@ class ShownTurn:
         self._tools_requested = self.state().tools_requested or []
         self._on_show, self._behind, self._comparison = new, None, Comparison([])
         self._count_usage(old)
-        self._attempts, self._stored = {new.reading: new}, None
+        self._attempts = {new.reading: new}
+        has_retracted = any(isinstance(event, Retracted) for event in part_events)
         if new.response is not old.response:
             resolved = self._leave(old.response)
-        elif any(isinstance(event, Retracted) for event in part_events):
-            resolved = []  # The answer differs, so it may yet come to the action that waits.
+        elif has_retracted or old is self._stored:
+            # It may yet come to the action that waits. A stored turn does not know of text that it
+            # retracted, so a replay can seem to go beyond it before it has reached the action.
+            resolved = []
         else:
             resolved = list(map(ActionResolved, new.actions.withdraw_unrepeated()))
-        is_same = new.response is old.response
+        self._stored = None
+        # With no ids, only another answer shows that it is another response.
+        is_same = new.response is old.response and not (has_retracted and new.response.id is None)
         return [*resolved, *part_events, *self._correct_progress(new, is_same_response=is_same)]
 
     def _add(self, reading: Reading) -> _Attempt:
         started = {key: each for key, each in self._attempts.items() if key.builder.started}
-        self._attempts = started | {self.reading: self._on_show, reading: _Attempt(reading)}
-        return self._attempts[reading]
+        attempt = _Attempt(reading, self._on_show.response)
+        self._attempts = started | {self.reading: self._on_show, reading: attempt}
+        return attempt
 
     def _pass_on_other(self, attempt: _Attempt, event: Event, passed: list[Event]) -> None:
         if isinstance(event, Heartbeat):
@@ -223,7 +241,7 @@ class ShownTurn:
         retractions = length = 0
         if attempt.response is shown.response:
             if retractions := builder.retractions:
-                length = _length_of(shown.reading)
+                length = shown.length()
         elif attempt.response.abandoned_length is not None:
             # This replays a body with a spliced retry, so all up to that retry is history.
             retractions, length = sys.maxsize, attempt.response.abandoned_length
@@ -240,19 +258,20 @@ class ShownTurn:
         return (
             comparison.has_same_fields
             and attempt.usage == self._usage
-            and attempt.repeated_reports >= self._report_count
+            and attempt.repeated_reports >= attempt.response.report_count
             and not attempt.actions.unrepeated
         )
 
     def _report(self, attempt: _Attempt, event: Report) -> list[Event]:
         key = fingerprint(event)
         count = attempt.reports[key] = attempt.reports.get(key, 0) + 1
-        is_new = count > self._reports.get(key, 0)
         attempt.repeated_reports += 1
+        response, shown_count = attempt.response, self._on_show.response.reports.get(key, 0)
+        is_new = count > response.reports.get(key, 0)
         if is_new:
-            self._reports[key] = count
-            self._report_count += 1
-            is_new = not self._came_before_storing(attempt, event)
+            response.reports[key] = count
+            response.report_count += 1
+            is_new = count > shown_count and not self._came_before_storing(attempt, event)
         if isinstance(event, StepsUpdated):
             attempt.steps = event.steps
             if attempt is self._on_show:  # Steps are state, so even a repeat can be news.
@@ -277,7 +296,11 @@ class ShownTurn:
         if isinstance(ending, TurnEnded):
             events += map(ActionResolved, attempt.actions.withdraw_unrepeated())
             events += self._correct_progress(attempt, is_same_response=True)
-            ending.usage = attempt.reading.builder.state.usage or self._usage
+            builder = attempt.reading.builder
+            ending.usage = builder.state.usage or self._usage
+            # The attempt's builder does not know of the answers given during earlier attempts.
+            if builder.only_lacks_answers and not attempt.response.actions.ledger.is_waiting:
+                ending.status = builder.state.status = TurnStatus.COMPLETED
         return [*events, ending]
 
     def _leave(self, response: Response) -> list[Event]:
@@ -320,9 +343,3 @@ class ShownTurn:
 def _differ(steps: tuple[Step, ...], others: tuple[Step, ...]) -> bool:
     """A turn may have been stored without `raw`, so that makes no difference."""
     return steps is not others and list(map(to_dict, steps)) != list(map(to_dict, others))
-
-
-def _length_of(reading: Reading) -> int:
-    """How much text an attempt has had, with what it retracted."""
-    builder = reading.builder
-    return builder.retracted_length + sum([len(draft.text) for draft in builder.drafts()])

@@ -82,8 +82,7 @@ class NiuCoreReader(Reader):
 
     @on("message.error")
     def error(self, payload: Fields) -> None:
-        self.builder.resolve_all()
-        self.builder.fail(self.server_error(payload))
+        self.builder.fail(self.server_error(payload), resolves_actions=True)
 
     def on_document(self, document: Fields) -> None:
         """The answer of the endpoint that does not stream is the body of `message.completed`."""
