@@ -20,7 +20,8 @@ class Opening(NamedTuple):
 
     event: str
     data: str
-    has_content: bool
+    is_only_a_start: bool
+    """False if it had content too, or if the stream lacked its start event."""
 
 
 class Reading:
@@ -86,7 +87,9 @@ class Reading:
             builder.memory.payload = ""
         if self.opening is None and builder.started:
             kept = data if self.last_message else ""
-            self.opening = Opening(event, kept, builder.next_index > 0)
+            self.opening = Opening(
+                event, kept, not (builder.next_index or builder.state.deviations)
+            )
         # An error by itself is no part of the answer, so a resumed body goes on from before it.
         if builder.failure is None or len(builder.events) > event_count:
             if event_id is not None:

@@ -75,7 +75,7 @@ class Resumption:
         opening = self._reading.opening
         if opening is None or self._reading.position.is_uncounted(event, data):
             return False
-        if opening.has_content:  # The same text may well come again, and only an id would tell.
+        if not opening.is_only_a_start:  # It may well come again, and only an id would tell.
             return event_id is None and (event, data) == opening[:2]
         name = self._name_of(event, data)
         is_start_event = name != "message" and name == self._name_of(*opening[:2])
@@ -117,11 +117,12 @@ class ImpossibleResumption:
     def judge(self, event: str, data: str, event_id: str | None) -> Verdict:
         alone, shown = _read_alone(self._reading, event, data), self._shown
         self._has_begun = alone.status is not TurnStatus.PENDING
-        if not self._has_begun or alone.id not in (None, shown.id):
-            return Verdict.NEW
-        is_later = (sequence_number_of(load_or(data, None)) or 0) > 1 or alone.deviations
+        if alone.id == shown.id and not shown.text.startswith(alone.text):
+            return Verdict.AFTER_GAP
+        lacks_its_start = alone.id is None and alone.deviations
+        is_later = (sequence_number_of(load_or(data, None)) or 0) > 1
         return (
-            Verdict.AFTER_GAP if is_later or not shown.text.startswith(alone.text) else Verdict.NEW
+            Verdict.AFTER_GAP if self._has_begun and (lacks_its_start or is_later) else Verdict.NEW
         )
 
     def describe_gap(self) -> str:

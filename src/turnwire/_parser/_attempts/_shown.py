@@ -181,7 +181,8 @@ class ShownTurn:
             resolved = list(map(ActionResolved, new.actions.withdraw_unrepeated()))
         self._stored = None
         # With no ids, only another answer shows that it is another response.
-        is_same = new.response is old.response and not (has_retracted and new.response.id is None)
+        is_another_answer = has_retracted and new.reading.builder.state.id is None
+        is_same = new.response is old.response and not is_another_answer
         return [*resolved, *part_events, *self._correct_progress(new, is_same_response=is_same)]
 
     def _add(self, reading: Reading) -> _Attempt:
