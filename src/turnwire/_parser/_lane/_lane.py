@@ -58,9 +58,7 @@ class RepeatLane:
                     split = template.split  # Quicker to call from a local.
                     row = split(rest, 1)
                     encoded = row.pop(template.text_group)
-                    if row == template.row or (
-                        (twin := template.twin) and row == (template := twin).row
-                    ):
+                    if row == template.row:
                         text = encoded.decode()
                         if "\\" in text:  # In arguments, nearly always before a quote.
                             source, text = text, text.replace('\\"', '"')

@@ -112,4 +112,4 @@ def _shorten(template: Template) -> None:
     """Drop the oldest templates, to make room for a new one before `template`."""
     for _ in range(MAX_TEMPLATES - 2):
         template = template.older or template
-    template.older = template.twin = None
+    template.older = None

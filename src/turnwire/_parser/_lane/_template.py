@@ -22,7 +22,7 @@ class Template:
 
     __slots__ = (
         "_layout", "_reach", "_run_row", "_run_shape", "buffer", "compiled", "draft", "head",
-        "index", "new_arguments", "older", "row", "split", "tail", "tails", "text_group", "twin",
+        "index", "new_arguments", "older", "row", "split", "tail", "tails", "text_group",
     )  # fmt: skip
 
     def __init__(
@@ -33,8 +33,6 @@ class Template:
         """What `object.__new__` takes to make a delta. A ready tuple saves the lane 3%."""
         self.older = older
         """The next template to try."""
-        self.twin: Template | None = None
-        """`older`, if it has the same head and pattern, so that one match serves both."""
         self.compiled = False
         self._layout = layout
         self._run_shape: Shape | None = None
@@ -55,12 +53,6 @@ class Template:
             shape, self.row = self._compile([b"", *layout[1:]], is_for_runs=False)
             self.split: Callable[[bytes, int], list[bytes]] = shape.split
             self.text_group = shape.text_group
-            if (
-                older
-                and older.tail is None
-                and (older.split, older.head) == (self.split, self.head)
-            ):
-                self.twin = older
 
     def run(self, frames: bytes, start: int, events: list[Event]) -> tuple[int, int]:
         """Take frames that fit, from `start` on. Return where they end, and how many they are."""
