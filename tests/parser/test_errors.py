@@ -96,3 +96,35 @@ print(parser.turn.error, len(parser.turn.text) > 60 * 2**20)
 """
     output = subprocess.check_output([sys.executable, "-c", code], env=ENVIRONMENT, text=True)
     assert output == "the turn holds more than max_turn_size (402653184 bytes) True\n"
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        b'event: error\ndata: {"error":\ndata: {"message": "Slow"}}\n\n',
+        b'event: ping\ndata: {}\n\ndata: {"error": {"message": "Slow"}}',
+        b'event: error\rdata: {"error": {"message": "Slow"}}\r\r',
+    ],
+    ids=["two data lines", "after a ping", "CR"],
+)
+def test_an_error_status_with_an_event_stream_gives_its_error(body):
+    assert run(OpenAIChat(), body, http_status=429)[1].error.message == "Slow"
+
+
+def test_a_status_that_is_no_number_changes_nothing():
+    parser = tw.Parser(NiuCore())
+    with pytest.raises(TypeError, match="http_status"):
+        parser.reconnect(http_status=None)
+    assert parser.feed_eof()[-1].status == "interrupted"
+
+
+def test_an_error_that_was_marked_not_retryable_is_stored_so():
+    error = tw.TruncatedStream("No")
+    error.retryable = False
+    assert tw.from_dict(tw.to_dict(error)).retryable is False
+
+
+def test_a_spliced_retry_shares_the_limit_of_its_body():
+    first, second = (testing.stream(NiuCore(), ["x" * 10_000], seed=n, cut=True) for n in (0, 1))
+    turn = run(NiuCore(), first, second, limits=tw.Limits(max_turn_size=100_000))[1]
+    assert turn.error.message == "the turn holds more than max_turn_size (100000 bytes)"

@@ -93,3 +93,25 @@ def test_resolving_a_missing_id_resolves_nothing():
     builder.resolve(None)
     builder.resolve("a")
     assert [action.id for action in builder.turn.pending_actions] == ["b"]
+
+
+def test_opening_another_turns_part_leaves_its_origin():
+    part = tw.Reasoning("Hm", "signed", origin="one")
+    draft = tw.TurnBuilder(origin="other").open(part)
+    assert (part.origin, draft.part.origin) == ("one", "other")
+
+
+def test_a_call_that_is_closed_after_a_held_failure_is_not_complete():
+    builder = tw.TurnBuilder(holds_failure=True)
+    draft = builder.open(tw.ToolCall("a", "pay", "{}"))
+    builder.fail(error := tw.ServerError("No"))
+    builder.close(draft)
+    builder.confirm_failure(error)
+    assert not draft.part.complete
+
+
+def test_arguments_that_only_python_takes_for_equal_are_not_runnable():
+    builder = tw.TurnBuilder()
+    builder.close(builder.open(tw.ToolCall("a", "pay", '{"a":1}{"a":true}')))
+    builder.end()
+    assert (builder.turn.status, builder.turn.tool_calls) == ("incomplete", [])

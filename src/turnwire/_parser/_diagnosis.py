@@ -9,7 +9,7 @@ from .._util import _json
 from .._util._text import excerpt
 from ..seam import Fields, Reader
 from ..seam._server_error import CREDENTIAL_STATUSES
-from ..sse import split_http_head
+from ..sse import Decoder, Message, split_http_head
 from ._document import is_json_lines
 
 MAX_BODY_SIZE = 64 * 1024
@@ -44,8 +44,11 @@ def text_of(body: bytes) -> str:
 def http_error(body: bytes, status: int, reader: Reader) -> ServerError:
     """The error of a response whose status is not 2xx."""
     text = text_of(body)
-    data_line = re.search(r"^data:(.*)", text, re.MULTILINE)
-    error = json_error(data_line[1] if data_line else text, reader) or ServerError(
+    messages = [
+        item.data for item in Decoder().feed(f"{text}\n\n".encode()) if type(item) is Message
+    ]
+    errors = (json_error(each, reader) for each in messages or [text])
+    error = next(filter(None, errors), None) or ServerError(
         f"HTTP {status}: {excerpt(text, 200) or 'the body is empty'}", raw=text, is_private=True
     )
     error.is_private |= status in CREDENTIAL_STATUSES

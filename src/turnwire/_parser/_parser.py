@@ -81,6 +81,7 @@ class Parser:
         turn: Turn | None = None,
     ) -> None:
         _check_dialect(dialect)
+        _check_status(http_status)
         if retry is not None and not callable(retry):
             raise TypeError(f"retry must be a function of an error, not {retry!r}")
         self._attempts = Attempts(dialect, limits, strict, retry)
@@ -191,6 +192,7 @@ class Parser:
         """
         if self.done:
             raise RuntimeError("the turn has ended, so there is nothing to reconnect")
+        _check_status(http_status)
         if dialect is not None:
             _check_dialect(dialect)
         self._connection.close()
@@ -240,6 +242,11 @@ class Parser:
                 return self.feed(encoded)
         self._connection.read_message(event, data, event_id or None)
         return self._attempts.take_events()
+
+
+def _check_status(http_status: object) -> None:
+    if not isinstance(http_status, int):
+        raise TypeError(f"http_status must be a number, not {http_status!r}")
 
 
 def _check_dialect(dialect: object) -> None:

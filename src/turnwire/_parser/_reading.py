@@ -110,6 +110,13 @@ class Reading:
         except RecursionError:
             raise LimitExceeded(_TOO_DEEP) from None
 
+    def take_over_body(self, earlier: "Reading") -> None:
+        """Go on with the body of an earlier reading, after a gateway spliced a retry into it."""
+        earlier.is_resumable = False
+        self.position.continue_ids(earlier.position)
+        self.builder.memory.room = earlier.builder.memory.room
+        self.builder.state.deviations = earlier.builder.state.deviations
+
     def note_cut(self, reason: str) -> None:
         """A body stopped where the answer cannot be whole. If it had added nothing to a paused
         reading, that is still as whole as it was."""

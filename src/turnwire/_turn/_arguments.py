@@ -1,5 +1,7 @@
 """Whether a tool call's arguments are fit to run."""
 
+import json
+
 from .._model._errors import LimitExceeded
 from .._util import _json
 
@@ -33,9 +35,14 @@ def _only_value(arguments: str) -> str | None:
     kept = "{}"
     kept_value: object = {}
     for value, source in _json.values_in_a_row(arguments):
-        if value in ({}, "", kept_value):
+        if value in ({}, "") or _is_same(value, kept_value):
             continue
         if kept_value != {}:
             return None
         kept, kept_value = source, value
     return kept
+
+
+def _is_same(one: object, other: object) -> bool:
+    """Python takes `1` and `True` to be equal, and JSON does not."""
+    return one == other and json.dumps(one, sort_keys=True) == json.dumps(other, sort_keys=True)

@@ -11,6 +11,7 @@ A call that finds the stream at fault raises a `StreamError`. The parser turns t
 """
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from datetime import datetime
 from typing import Any, TypedDict, TypeVar, Unpack
 
@@ -309,7 +310,9 @@ class TurnBuilder:
         If the API never sends the whole item, pass `native`: a function that makes `raw` from the
         part's later values. Next, `append` to the draft, and `close` it.
         """
-        part.__dict__["origin"] = self._origin  # The part is new, and nobody has seen it yet.
+        if part.origin is not None:  # It belongs to another turn, which must keep it as it is.
+            part = copy(part)
+        part.__dict__["origin"] = self._origin
         draft = Draft(self.next_index, part, native)
         if text := draft.text:
             draft.replace_text("")
@@ -410,7 +413,7 @@ class TurnBuilder:
         Servers also close a call that a token limit cut before its first argument. So the newest
         call stays open if it is empty. It ends with the next part, or with the turn.
         """
-        if not draft.is_open:
+        if self.done or not draft.is_open:
             return
         if draft.kind is not ToolCall or not complete:
             self._end_part(draft, complete)

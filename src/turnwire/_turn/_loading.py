@@ -180,6 +180,7 @@ def _load_error(kind: type[TurnError], members: JSONObject, path: str) -> TurnEr
     base = ServerError if issubclass(kind, ServerError) else TurnError
     own = [key for key in members if isinstance(key, str) and key != "turn"]
     annotations = {key: Any for key in own if not hasattr(base, key)} | _annotations(base)
+    annotations["retryable"] = bool | None  # It can be set on any error.
     values = _by_field_name(_load_fields(annotations, members, path))
     error = kind.__new__(kind)
     base.__init__(error, "")

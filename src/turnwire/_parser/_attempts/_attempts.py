@@ -1,7 +1,6 @@
 """Which attempt the next message belongs to, and whether a failure ends the turn."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from ..._model._errors import Aborted, Restarted, TruncatedStream, TurnError
 from ..._model._events import Event
@@ -164,8 +163,8 @@ class Attempts:
         reading, shown = self._latest_started(), self._shown
         return shown.reading if shown and shown.is_another_response(reading) else reading
 
-    def _start_over(self, limits: Limits | None = None) -> None:
-        old, new = self.reading, Reading(self._dialect, limits or self._limits, self._strict)
+    def _start_over(self) -> None:
+        old, new = self.reading, Reading(self._dialect, self._limits, self._strict)
         if self._shown is None:
             events, old.builder.events = old.builder.events, []
             if old.builder.started or old.builder.reports:
@@ -181,13 +180,10 @@ class Attempts:
         old = self.reading
         if not old.builder.drafts():
             old.builder.deviate("the start event was repeated or came late")
-        # The body is the same, so the memory that it may take and its deviations carry over.
-        self._start_over(replace(self._limits, max_turn_size=old.builder.memory.room))
+        self._start_over()
         assert self._shown is not None
         self._shown.note_abandoned(old)
-        old.is_resumable = False
-        self.reading.position.continue_ids(old.position)
-        self.reading.builder.state.deviations = old.builder.state.deviations
+        self.reading.take_over_body(old)
 
     def _read_resumed(
         self,
