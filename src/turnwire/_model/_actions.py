@@ -50,6 +50,7 @@ class AuthRequired(_Action):
     """
 
     resolution: str | None = None
+    """The server's word for what the user can do about it."""
 
 
 @final

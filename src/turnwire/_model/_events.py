@@ -94,7 +94,11 @@ AnyDelta: TypeAlias = TextDelta | ReasoningDelta | RefusalDelta | ArgumentsDelta
 @final
 @dataclass(slots=True)
 class Retracted:
-    """The parts at `indexes` are void. `text` is all the answer text that still stands."""
+    """The parts at `indexes` are void. `text` is all the answer text that still stands.
+
+    `reason` is `replaced` if another model or attempt took over, `corrected` if a final payload
+    contradicted the deltas, or else the dialect's own word, such as `regenerating`.
+    """
 
     indexes: tuple[int, ...]
     text: str
@@ -104,7 +108,10 @@ class Retracted:
 @final
 @dataclass(slots=True)
 class ActionRequired:
-    """The server needs an answer from the client. This is not an ending: keep reading."""
+    """The server needs an answer from the client. This is not an ending: keep reading.
+
+    Send your answer in a request of its own, and then call `resolve(action.id)` on the parser.
+    """
 
     action: Action
 
@@ -155,7 +162,7 @@ class UsageUpdated:
 @final
 @dataclass(slots=True)
 class Heartbeat:
-    """A sign of life: a ping, an SSE comment or empty data."""
+    """A sign of life: a ping, an SSE comment or empty data. `timestamp` is in Unix seconds."""
 
     timestamp: float | None = None
     comment: str | None = None

@@ -34,6 +34,7 @@ class Text(_Part):
     text: str = ""
     citations: tuple[Any, ...] = ()
     phase: str | None = None
+    """The API's word for the text's purpose, such as a remark on the way or the final answer."""
 
 
 @final
@@ -63,6 +64,7 @@ class ToolCall(_Part):
     """Empty until the server names the call. A call with no name is never complete."""
     arguments: str = ""
     namespace: str | None = None
+    """The group of tools that `name` belongs to, if the request had groups."""
     freeform: bool = False
     """Whether the tool takes plain text instead of JSON."""
 
@@ -86,13 +88,16 @@ class ServerToolCall(_Part):
     """A call that the server runs itself. If it fails, the turn goes on."""
 
     kind: str = ""
+    """What sort of tool it is, such as `web_search` or `mcp`."""
     id: str | None = None
     name: str | None = None
     arguments: str = ""
     status: str | None = None
+    """The server's word for how far it is, such as `in_progress`, `completed` or `failed`."""
     error: str | None = None
     output: Any = field(default=None, repr=False)
     server_label: str | None = None
+    """The MCP server that has the tool."""
     specialist_id: str | None = None
     specialist_name: str | None = None
     query: str | None = None

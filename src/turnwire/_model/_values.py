@@ -23,14 +23,20 @@ class TurnStatus(StrEnum):
     """Where a turn stands. The last six are endings."""
 
     PENDING = "pending"
+    """The turn has not started."""
     STREAMING = "streaming"
     WAITING = "waiting"
+    """The stream is open, and the server waits for answers to `turn.pending_actions`."""
     COMPLETED = "completed"
     REQUIRES_ACTION = "requires_action"
+    """The stream is over. Run `turn.tool_calls` or meet the pending actions, then ask again."""
     INCOMPLETE = "incomplete"
+    """The server ended the answer early: see `turn.incomplete_reason`."""
     CANCELLED = "cancelled"
     FAILED = "failed"
+    """The server reported an error."""
     INTERRUPTED = "interrupted"
+    """The stream broke, or you stopped reading. The server may have gone on."""
 
 
 UNFINISHED = (TurnStatus.PENDING, TurnStatus.STREAMING, TurnStatus.WAITING)
@@ -45,6 +51,7 @@ class IncompleteReason(StrEnum):
     TOKEN_LIMIT = "token_limit"
     CONTENT_FILTER = "content_filter"
     PAUSED = "paused"
+    """The server paused a long turn. Send the answer back in a new request to have it go on."""
     UNFINISHED = "unfinished"
     """The server closed the stream without finishing the answer or a call."""
     OTHER = "other"
@@ -52,7 +59,10 @@ class IncompleteReason(StrEnum):
 
 @dataclass(frozen=True)
 class Limits:
-    """What one stream may cost. Past any of these, the turn fails with `LimitExceeded`."""
+    """What one stream may cost. Past any of these, the turn fails with `LimitExceeded`.
+
+    They count anew for each body of a turn that starts over. A negative one raises `ValueError`.
+    """
 
     max_event_size: int = 32 * 2**20
     """The bytes of an event's lines, plus one for each line end."""
@@ -76,7 +86,10 @@ class Limits:
 
 @dataclass(frozen=True, slots=True)
 class Cursor:
-    """The last whole message of a stream: what a request needs to resume it."""
+    """The last whole message of a stream: what a request needs to resume it.
+
+    Give the response to that request to `Parser.reconnect` with `resume=True`.
+    """
 
     event_id: str | None = None
     """The SSE id, to send as `Last-Event-ID`."""
@@ -149,6 +162,7 @@ class Step:
     status: str | None = None
     timestamp: datetime | None = None
     duration: float | None = None
+    """As the server sent it, in its own unit."""
     tool_calls: tuple[ToolUse, ...] = ()
     raw: JSONObject = field(default_factory=dict, repr=False)
 

@@ -163,12 +163,12 @@ class Connection:
             self._fail(error)
         builder = self._receiver.reading.builder
         if not builder.done:
-            failure = self.verdict(self._explain_end(may_be_cut=keep_open))
+            failure = self.final_error(self._explain_end(may_be_cut=keep_open))
             if not (keep_open and isinstance(failure, TruncatedStream)):
                 builder.fail(failure)
         self._after_input()
 
-    def verdict(self, error: TurnError) -> TurnError:
+    def final_error(self, error: TurnError) -> TurnError:
         """The error to end with. Under an error status the server's own is known, and wins."""
         if self._content is not _HTTP_ERROR or self._input is _CLOSED:
             return error
@@ -375,7 +375,7 @@ class Connection:
                 data = item.data.strip()
                 is_whole = data == DONE or isinstance(load_or(data, None), dict)
                 if is_whole or (item.event.strip() == "error" and has_line_end):
-                    self._deliver_uncounted(item)
+                    self._deliver_held_back(item)
         reading = self._receiver.reading
         lines = "\n".join([line for _, line in interpreter.skipped if line != "error:"])
         error = _diagnosis.skipped_error(lines, reading.reader)
@@ -384,14 +384,14 @@ class Connection:
         elif lines or not is_whole:
             reading.note_cut(_IN_A_FRAME)
 
-    def _deliver_uncounted(self, message: Message) -> None:
+    def _deliver_held_back(self, message: Message) -> None:
         reading = self._receiver.reading
         before = reading.position.cursor()
         self._event_id = self._event_id if message.id == _NO_ID else message.id
         self._deliver(message.event, message.data, b"")
         if self._receiver.reading is not reading:  # The message began another response.
             reading, before = self._receiver.reading, Cursor()
-        reading.position.leave_uncounted(message.event.rstrip(" \t"), message.data, before)
+        reading.position.hold_back(message.event.rstrip(" \t"), message.data, before)
 
     def _explain_end(self, *, may_be_cut: bool) -> TurnError:
         """Why the turn has not ended, though the body has."""
@@ -420,4 +420,4 @@ class Connection:
             error = _diagnosis.wrong_dialect(builder.first_unknown)
         # The stack frames that raised it would keep their payloads alive.
         error.__traceback__ = error.__context__ = None
-        builder.fail(self.verdict(error))
+        builder.fail(self.final_error(error))

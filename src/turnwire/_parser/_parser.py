@@ -58,7 +58,8 @@ class Parser:
         http_status: The response's status. Outside 2xx, the body is read as an error.
         lane: `False` turns off the shortcut for repeated frames. That changes only the speed.
         retry: Is asked about each failure that would end the turn. If it returns true, the rest of
-            that body is ignored, the error is held in `failure`, and the turn stays open.
+            that body is ignored, the error is held in `failure`, and the turn stays open. If it
+            raises, that passes through, and the error is held.
         turn: A live or stored turn to go on from, which is unfinished, interrupted or failed. It
             is copied. The first body starts over, and gives only what that turn lacks.
 
@@ -135,7 +136,7 @@ class Parser:
         """Like `feed`, for a message that another SSE decoder has framed.
 
         That is anything with the strings `event` and `data`, and perhaps `id`. Raises `TypeError`
-        if they are not strings.
+        if they are not strings, and `RuntimeError` as `feed` does.
         """
         if isinstance(message, Comment):
             event, data = "", message.text
@@ -150,7 +151,8 @@ class Parser:
         """Like `feed`, for a message that is already parsed, as from a WebSocket.
 
         `payload` is never changed or kept. `event` is its SSE name, if the dialect needs one.
-        Raises `TypeError` or `ValueError` if it is not JSON data.
+        Raises `TypeError` or `ValueError` if it is not JSON data, and `RuntimeError` as `feed`
+        does.
         """
         if not isinstance(event, str):
             raise TypeError(f"an event's name must be str, not {type(event).__name__}")
@@ -189,6 +191,7 @@ class Parser:
 
         Raises:
             RuntimeError: If the turn has ended.
+            TypeError: If `dialect` is no dialect that can be read, or `http_status` is no number.
         """
         if self.done:
             raise RuntimeError("the turn has ended, so there is nothing to reconnect")
@@ -203,14 +206,17 @@ class Parser:
         """End the turn as interrupted, unless it has ended, and return the last events.
 
         `error` says why, for instance `IdleTimeout("no byte for 45 s")`. One that is not a
-        `TurnError` becomes the `__cause__` of an `Aborted`. `retry` is not asked.
+        `TurnError` becomes the `__cause__` of an `Aborted`. A `ServerError` makes the turn `failed`
+        instead. `retry` is not asked.
+
+        If an earlier body had the whole answer, the turn ends with that, unless it is `Aborted`.
         """
         if self.done:
             return []
         if not isinstance(error, TurnError):
             cause, error = error, Aborted("the caller stopped reading")
             error.__cause__ = cause
-        error = self._connection.verdict(error)
+        error = self._connection.final_error(error)
         self._connection.close()
         return self._attempts.give_up(error)
 

@@ -11,8 +11,14 @@ class Position:
     """Follows the SSE ids and the sequence numbers of one reading's messages."""
 
     __slots__ = (
-        "_event_id", "_first_id", "_has_gaps", "_id_count", "_lane_count", "_lane_frames",
-        "_number", "_uncounted",
+        "_event_id",
+        "_first_id",
+        "_has_gaps",
+        "_held_back",
+        "_id_count",
+        "_lane_count",
+        "_lane_frames",
+        "_number",
     )  # fmt: skip
 
     def __init__(self) -> None:
@@ -24,11 +30,11 @@ class Position:
         # The lane parses nothing, so the number in its last frame is only looked up on demand.
         self._lane_frames, self._lane_count = b"", 0
         # A last message that lacked its blank line, and the cursor before it.
-        self._uncounted: tuple[tuple[str, str], Cursor] | None = None
+        self._held_back: tuple[tuple[str, str], Cursor] | None = None
 
     def cursor(self) -> Cursor:
-        if self._uncounted is not None:
-            return self._uncounted[1]
+        if self._held_back is not None:
+            return self._held_back[1]
         return Cursor(self._event_id or None, self.number())
 
     def number(self) -> int | None:
@@ -72,20 +78,20 @@ class Position:
         self._event_id, self._first_id = earlier._event_id, earlier._first_id
         self._id_count = earlier._id_count
 
-    def leave_uncounted(self, event: str, data: str, cursor_before: Cursor) -> None:
+    def hold_back(self, event: str, data: str, cursor_before: Cursor) -> None:
         """Keep a message that lacked its blank line out of the cursor.
 
         Its id line may have been cut or still to come, so a server must send the message again.
         """
-        self._uncounted = self._uncounted or ((event, data), cursor_before)
+        self._held_back = self._held_back or ((event, data), cursor_before)
 
-    def is_uncounted(self, event: str, data: str) -> bool:
-        return self._uncounted is not None and self._uncounted[0] == (event, data)
+    def is_held_back(self, event: str, data: str) -> bool:
+        return self._held_back is not None and self._held_back[0] == (event, data)
 
-    def count_again(self, event_id: str | None) -> None:
-        """Count a message that was left uncounted. `event_id` is its id, if that is now known."""
-        if self._uncounted is not None:
-            self._uncounted = None
+    def release(self, event_id: str | None) -> None:
+        """Count a message that was held back. `event_id` is its id, if that is now known."""
+        if self._held_back is not None:
+            self._held_back = None
             if event_id is not None:
                 self._event_id = event_id
 

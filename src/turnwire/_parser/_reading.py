@@ -29,6 +29,10 @@ class Reading:
 
     A failure only stops the builder and sets `builder.failure`. The owner of the reading decides
     whether that ends the turn.
+
+    Between two bodies a reading is *paused*: `pause` begins that, and `go_on` ends it. If the turn
+    is given up while it is paused, `end_if_whole` can still end it normally, unless `note_cut` has
+    recorded that its last body stopped in mid-answer.
     """
 
     __slots__ = (
@@ -117,6 +121,19 @@ class Reading:
         self.builder.memory.room = earlier.builder.memory.room
         self.builder.state.deviations = earlier.builder.state.deviations
 
+    def pause(self) -> None:
+        """Its body is over, and the turn stays open."""
+        self.is_paused = True
+
+    def go_on(self) -> None:
+        """A resumed body has brought a new message, so it no longer matters how the last ended."""
+        self.is_paused, self.cut_reason = False, ""
+        self.position.release(None)
+
+    def note_gap(self, reason: str) -> None:
+        """A resumed body has skipped messages, so there is more to the answer than was read."""
+        self.cut_reason = reason
+
     def note_cut(self, reason: str) -> None:
         """A body stopped where the answer cannot be whole. If it had added nothing to a paused
         reading, that is still as whole as it was."""
@@ -142,7 +159,7 @@ class Reading:
             state.raw = self.reader.raw()
         self.reader = Reader(self.builder)
         self.last_message = self.opening = None
-        self.position.count_again(None)  # No server will send a last message again now.
+        self.position.release(None)  # No server will send a last message again now.
 
     def _read_large(self, event: str, data: str) -> Draft | Repeat | None:
         if len(data) > HUGE_PAYLOAD:

@@ -1,7 +1,7 @@
 """The one state machine. Whatever a dialect calls, and in whatever order, these hold:
 
 - `TurnStarted` comes once, before everything but `Heartbeat`, `Unknown` and `TurnFailed`.
-- There is one ending, and it is last: any call after it does nothing.
+- There is one ending, and it is last: any call that a reader makes after it does nothing.
 - Text arrives only in deltas, which are never empty and always encodable.
 - An index is never reused, and every started part is ended or retracted before the ending.
 - An ended call or reasoning part never changes its text.
@@ -69,8 +69,8 @@ MAX_RESTATED_CHARACTERS = 256 * 2**20
 """`Retracted` and `PartUpdated` restate text, which is quadratic if a stream does it on purpose."""
 MAX_CITATIONS_REPORTED_SINGLY = 32
 """Each `PartUpdated` also restates the citations, so more than these wait for the ending."""
-_CHARACTERS_PER_FIELD = 4  # What copying a field of `raw` costs, compared with restating text.
-_CHARACTERS_PER_PART = 100  # The same for joining one more part.
+# Copying one field of `raw` counts as 4 restated characters, and joining one more part as 100.
+_CHARACTERS_PER_FIELD, _CHARACTERS_PER_PART = 4, 100
 _USUAL_USAGE_FIELDS, _USUAL_USAGE_PAYLOAD = 32, 4096  # Within these, usage needs no counting.
 
 _P = TypeVar("_P", bound=Part)
@@ -147,7 +147,10 @@ class TurnBuilder:
         self.events: list[Event] = []
         """What has happened, and has not been taken by the parser yet."""
         self.limits = limits
-        self.started = self.done = False
+        self.started = False
+        """Whether the turn has begun."""
+        self.done = False
+        """Whether it has ended, or has a `failure`. A reader's calls then do nothing."""
         self.failure: TurnError | None = None
         """The error that `fail` was given, while it is held."""
         self.memory = MemoryBudget(limits.max_turn_size)
@@ -169,7 +172,8 @@ class TurnBuilder:
         self._resolving_error: TurnError | None = None
         self._restated = 0
         self._newest: Draft | None = None
-        self._empty_call: Draft | None = None  # See `close`.
+        # A call that was closed with no arguments. It stays open until we know no limit cut it.
+        self._empty_call: Draft | None = None
 
     # The turn as a whole
 
@@ -191,8 +195,8 @@ class TurnBuilder:
     def start(self, **facts: Unpack[Facts]) -> None:
         """Begin the turn with these `Facts`. If you do not, it begins by itself, as a deviation.
 
-        A second start with another id means that a gateway has begun a retry in the same body. The
-        handler then stops here, and the parser gives the message to a new reader.
+        A second start with another id means that a gateway has begun a retry in the same body. That
+        raises an exception: let it pass, and the parser gives the message to a new reader.
         """
         if self.started:
             if (new_id := facts.get("id")) and self.state.id not in (None, new_id):
@@ -260,7 +264,7 @@ class TurnBuilder:
         """
         if status not in _ENDINGS:
             raise ValueError(f"a turn cannot end as {status}; for a failure, call fail()")
-        if not self._is_going():
+        if not self._start_if_needed():
             return
         state = self.state
         if (answer := corrected_answer(state.by_kind.get(Text, []))) is not None:
@@ -316,7 +320,7 @@ class TurnBuilder:
         draft = Draft(self.next_index, part, native)
         if text := draft.text:
             draft.replace_text("")
-        if self._is_going():
+        if self._start_if_needed():
             self.memory.spend_on_json()
             self._announce(draft)
             if text:
@@ -431,7 +435,7 @@ class TurnBuilder:
         void = dict.fromkeys(
             each for draft in drafts for each in (draft, draft.continuation) if each and each.stands
         )
-        if not self._is_going() or not void:
+        if not self._start_if_needed() or not void:
             return
         standing = [draft for draft in self.drafts(Text) if draft not in void]
         self._restate(sum([len(draft.text) + _CHARACTERS_PER_PART for draft in standing]))
@@ -494,7 +498,7 @@ class TurnBuilder:
 
     def require(self, action: Action) -> None:
         """Ask the client for an answer. Repeating the latest pending request does nothing."""
-        if not self._is_going():
+        if not self._start_if_needed():
             return
         ledger = self.state.actions = self.state.actions or ActionLedger()
         if ledger.repeats_pending(action):
@@ -521,7 +525,7 @@ class TurnBuilder:
 
     def status(self, event: StatusChanged, *, tools_requested: Iterable[str] = ()) -> None:
         """Pass on a progress report. `tools_requested` are added to the turn's."""
-        if self._is_going():
+        if self._start_if_needed():
             if tools := list(tools_requested):
                 self.memory.spend_on_json()
                 self.state.tools_requested = self.state.tools_requested or []
@@ -530,13 +534,13 @@ class TurnBuilder:
 
     def steps(self, steps: Iterable[Step]) -> None:
         """Replace the turn's steps. An empty list erases nothing."""
-        if self._is_going() and (steps := tuple(steps)):
+        if self._start_if_needed() and (steps := tuple(steps)):
             self.state.steps = steps
             self._report(StepsUpdated(steps))
 
     def usage(self, usage: Usage, *, replace: bool = False) -> None:
         """Merge in a report of running totals, or have it `replace` the last as a whole."""
-        if not self._is_going() or not (usage.raw or usage != Usage()):
+        if not self._start_if_needed() or not (usage.raw or usage != Usage()):
             return
         before = self.state.usage
         if before is not None and not replace:
@@ -550,7 +554,7 @@ class TurnBuilder:
 
     def extra_usage(self, usage: Usage) -> None:
         """Report all the tokens so far that the API leaves out of its usage. There is no event."""
-        if self._is_going():
+        if self._start_if_needed():
             self.state.extra_usage = usage
 
     def heartbeat(self, timestamp: float | None = None, comment: str | None = None) -> None:
@@ -568,7 +572,7 @@ class TurnBuilder:
 
     # The rules behind the calls
 
-    def _is_going(self) -> bool:
+    def _start_if_needed(self) -> bool:
         """Start the turn if the stream forgot to, and say whether it has not ended yet."""
         if not self.started:
             self.deviate("the stream has no start event")

@@ -78,7 +78,8 @@ class Draft:
         """Whether the turn's ending must report a change that had no event."""
         self._fields = part.__dict__.copy()
         self._text: str = self._fields[self.text_field] if self.text_field else ""
-        self._counted_size = 0  # See `take_uncounted_size`. Emptying `new_text` lowers it.
+        # How many bytes of `new_text` are counted. It is negative if some were read before that.
+        self._counted_size = 0
         self._part: Part | None = part  # The value of `part`, or None after a change.
         self._citations: list[JSONObject] | None = None  # Set while they are added one by one.
         self._owns_raw = False  # Whether `raw` is a copy that no event holds, so it may change.

@@ -37,8 +37,8 @@ class MemoryBudget:
         self._limit = self.room = limit
         self.payload = ""
         """The JSON text that is being read, until it has been counted."""
-        # Measuring JSON takes a third of the time of parsing it, and few turns keep much. So the
-        # first JSON is not counted. Once parsed, it takes a tenth of the limit at most.
+        # Measuring JSON takes a third of the time of parsing it, and few turns keep much. So this
+        # many characters of JSON are not counted. Parsed, they take a tenth of the limit at most.
         self._unmeasured = limit // 400
 
     def spend(self, size: int) -> None:

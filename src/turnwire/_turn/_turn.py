@@ -242,7 +242,7 @@ class Turn:
         return cast("list[_Kind]", [draft.part for draft in self._state.by_kind.get(kind, ())])
 
 
-def show(turn: Turn, state: TurnState, make_raw: Callable[[], Any] | None) -> None:
+def rebind(turn: Turn, state: TurnState, make_raw: Callable[[], Any] | None) -> None:
     """Make `turn` a view of another state. It is no method, since only a parser may do this."""
     Turn.__init__(turn, state, make_raw)
 

@@ -45,7 +45,7 @@ class ArgumentsPreview:
 
     Feed it the text of one call's `ArgumentsDelta` events. Strings appear as they grow; a number
     or literal appears once it can grow no more. At the first fault in the JSON, or past 256 levels
-    of nesting, the value stops changing and `failed` becomes true.
+    of nesting, the value stops changing and `failed` becomes true. `NaN` is accepted.
 
         preview = ArgumentsPreview()
         preview.feed('{"city": "Os')

@@ -63,6 +63,7 @@ class Dialect:
     origin: ClassVar[str | None] = None
     """A lasting name for the API. Each part that is read gets it as its `origin`."""
     lane: ClassVar[Lane | None] = None
+    """Set it to read long answers several times faster."""
     advice_if_interrupted: ClassVar[Advice | None] = None
     """The `advice` of every `StreamError`."""
     trailers: ClassVar[frozenset[str]] = frozenset()

@@ -60,7 +60,7 @@ class Fields:
     def delta(self, key: str) -> str:
         """A piece of text for the builder to append. Raises `MalformedStream` if there is none.
 
-        Unlike `string`, it keeps half of a surrogate pair, since the next delta may have the rest.
+        Pass it to `builder.append` unchanged, so that a split surrogate pair can be joined.
         """
         value = self.raw.get(key)
         if type(value) is not str:

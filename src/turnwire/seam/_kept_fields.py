@@ -72,9 +72,9 @@ class KeptFields:
         kept.extend("notes", "lo")
         assert kept.whole() == {"tier": "paid", "notes": "Hello"}
 
-    A blank or null value erases nothing. The methods that take fields return whether they changed
-    anything. If so, the frame did more than append text, and its handler must not return a draft
-    to the lane.
+    A blank or null value erases nothing, though a null member of a revised object does. The methods
+    that take fields return whether they changed anything. If so, the frame did more than append
+    text, and its handler must not return a draft to the lane.
 
     What is kept counts towards `Limits.max_turn_size`, so those methods can raise `LimitExceeded`.
     Leave that to the parser.

@@ -95,7 +95,10 @@ class Reader:
         """That of the last message, if it had one. The parser makes its cursor from it."""
 
     def read(self, event: str, data: str) -> Draft | Repeat | None:
-        """Parse one message, and return what its handler does. The parser calls this."""
+        """Parse one message, and return what its handler does. The parser calls this.
+
+        Raises a `StreamError` if the message is bad.
+        """
         builder = self.builder
         self.last_sequence_number = None
         if builder.originals:
@@ -147,10 +150,10 @@ class Reader:
         return name in self._handlers
 
     def before_start(self, payload: Fields) -> None:
-        """Called ahead of each handler until the turn has started."""
+        """Called with the `payload` ahead of each handler, until the turn has started."""
 
     def on_unknown(self, name: str, data: Any) -> None:
-        """Called for an event that has no handler."""
+        """Called for an event that has no handler. `data` is its JSON value, or else its text."""
         self.builder.unknown(name, data)
 
     @on("error")

@@ -10,7 +10,7 @@ _new = object.__new__
 
 
 class Interpreter:
-    """Holds the two values that outlast a frame: the last event id and the retry time."""
+    """Reads frames. The last event id and the retry time outlast a frame, so it holds those."""
 
     __slots__ = ("last_event_id", "retry", "skipped")
 
@@ -37,6 +37,7 @@ class Interpreter:
                     items.append(message)
                     data = []
                 elif event.rstrip(" \t") == "error":
+                    # SSE drops an event with no data, but the parser must still hear of this one.
                     self.skipped.append((False, "error:"))
                 event = ""
             elif line == last_event_line:

@@ -45,6 +45,7 @@ class AttemptActions:
         self._counts: dict[str, int] = {}  # How many actions with each id the attempt has had.
         self._unresolved: dict[str, list[int]] = {}  # Those of them that it has not resolved.
         self.unrepeated = len(asked.ledger.actions)
+        """How many of the response's earlier actions this attempt has not asked again."""
 
     def adopt(self, ledger: ActionLedger) -> None:
         """Take the actions of the first attempt, which the caller has seen already."""

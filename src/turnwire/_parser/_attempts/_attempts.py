@@ -6,10 +6,10 @@ from ..._model._errors import Aborted, Restarted, TruncatedStream, TurnError
 from ..._model._events import Event
 from ..._model._values import Cursor, Limits
 from ..._turn._draft import Draft
-from ..._turn._turn import Turn, show
+from ..._turn._turn import Turn, rebind
 from ...seam import Dialect, Repeat
 from .._reading import Reading
-from ._resumption import ImpossibleResumption, Resumption, Verdict
+from ._resumption import ImpossibleResumption, MessageKind, Resumption
 from ._shown import ShownTurn
 
 
@@ -43,7 +43,7 @@ class Attempts:
         self._ready: list[Event] = []  # Passed on, but not yet returned to the caller.
 
     def go_on_from(self, turn: Turn) -> None:
-        """Take `turn` for a first attempt, which the caller has been shown."""
+        """Treat `turn` as a first attempt that the caller has already seen."""
         self.reading.restore(turn)
         self._shown, self.has_several = ShownTurn(self.reading, is_stored=True), True
         self._start_over()
@@ -56,7 +56,7 @@ class Attempts:
         """Decide which attempt the next body belongs to."""
         self._dialect = dialect or self._dialect
         reading = self._latest_started()
-        reading.is_paused = True
+        reading.pause()
         if resume and self.cursor() != Cursor():
             reading = self._owner_of_cursor()
         self.reading = reading
@@ -107,7 +107,8 @@ class Attempts:
         # An attempt that has not repeated all that was shown is more likely cut than whole.
         if self._shown is None or self._shown.has_repeated_all(reading):
             reading.reader.on_drop()
-        reading.is_paused = reading.is_paused or not reading.builder.done
+        if not reading.builder.done:
+            reading.pause()
 
     # The events
 
@@ -118,9 +119,10 @@ class Attempts:
             events, builder.events = builder.events, []
             return events
         if (failure := builder.failure) is not None:
-            is_cut = failure is self.failure  # Like any cut, a gap does not end the turn.
+            # `_read_resumed` holds the failure for a gap at once, since a cut needs no `retry`.
+            is_gap = failure is self.failure
             self._hold(failure)
-            if not (is_cut or (self._retry is not None and self._retry(failure))):
+            if not (is_gap or (self._retry is not None and self._retry(failure))):
                 return self.give_up()
         if self._shown is None:
             events, builder.events = builder.events, []
@@ -192,19 +194,18 @@ class Attempts:
         data: str,
         event_id: str | None,
     ) -> None:
-        reading, verdict = self.reading, resumption.judge(event, data, event_id)
-        if verdict is Verdict.START:
+        reading, kind = self.reading, resumption.judge(event, data, event_id)
+        if kind is MessageKind.START:
             self._start_over()
             self.reading.read(event, data, event_id)
-        elif verdict is Verdict.AFTER_GAP:
-            reading.cut_reason = resumption.describe_gap()
+        elif kind is MessageKind.AFTER_GAP:
+            reading.note_gap(resumption.describe_gap())
             self.failure = TruncatedStream(reading.cut_reason)
             reading.builder.fail(self.failure)
-        elif verdict is Verdict.NEW:
+        elif kind is MessageKind.NEW:
             reading.read(event, data, event_id)
             if reading.builder.failure is None:
-                reading.is_paused, reading.cut_reason = False, ""
-                reading.position.count_again(None)
+                reading.go_on()
             if not resumption.is_needed():
                 self._resumption = None
 
@@ -255,7 +256,7 @@ class Attempts:
     def _show(self) -> None:
         reading = self.reading if self._shown is None else self._shown.reading
         self._state = reading.builder.state if self._shown is None else self._shown.state()
-        show(self.turn, self._state, reading.reader.raw if self._state.raw is None else None)
+        rebind(self.turn, self._state, reading.reader.raw if self._state.raw is None else None)
 
     def _finish(self) -> None:
         """From here on only the turn and the cursor are needed."""

@@ -38,8 +38,8 @@ class Comparison:
     The `add` methods return False for an event that cannot wait, since it contradicts those parts
     or goes beyond them. `difference` then gives the events that lead to the new attempt's parts.
 
-    Text that the shown stream retracted is gone, so a replay cannot be compared until it has made
-    its `retractions` too. Until then, up to `length` characters are taken for a repeat.
+    The shown attempt may have retracted text, which we no longer have. Until a replay has made as
+    many `retractions`, up to `length` characters of it are taken for a repeat, unchecked.
     """
 
     __slots__ = (

@@ -12,7 +12,7 @@ from ...seam._reader import sequence_number_of
 from .._reading import Reading
 
 
-class Verdict(Enum):
+class MessageKind(Enum):
     """What a message of a resumed body is."""
 
     NEW = auto()
@@ -37,26 +37,27 @@ class Resumption:
         is_settled = self._has_caught_up and not self._may_start_over
         return not is_settled or self._reading.position.is_gapless()
 
-    def judge(self, event: str, data: str, event_id: str | None) -> Verdict:
+    def judge(self, event: str, data: str, event_id: str | None) -> MessageKind:
+        """Say what the message is. If it repeats one that was held back, the cursor moves on."""
         position, payload = self._reading.position, load_or(data, None)
         if self._reading.reader.is_error(event, payload):  # Gateways number these as they please.
-            return Verdict.NEW
+            return MessageKind.NEW
         number, last = sequence_number_of(payload), position.number()
         if self._may_start_over and self._starts_over(event, data, event_id, number):
-            return Verdict.START
+            return MessageKind.START
         if number is None or last is None:
-            is_last = position.is_uncounted(event, data)
+            is_last = position.is_held_back(event, data)
             is_repeat = is_last or self._is_before_cursor
             self._has_caught_up |= last is None
         elif number > last + 1 and position.is_gapless():
-            return Verdict.AFTER_GAP
+            return MessageKind.AFTER_GAP
         else:
             self._has_caught_up |= number > last
             is_repeat = not self._has_caught_up
             is_last, self._is_before_cursor = number == last, is_repeat and number < last
         if is_last:
-            position.count_again(event_id)
-        return Verdict.REPEAT if is_repeat else Verdict.NEW
+            position.release(event_id)
+        return MessageKind.REPEAT if is_repeat else MessageKind.NEW
 
     def describe_gap(self) -> str:
         return f"the resumed stream skips the events after number {self._reading.position.number()}"
@@ -73,7 +74,7 @@ class Resumption:
 
     def _repeats_opening(self, event: str, data: str, event_id: str | None) -> bool:
         opening = self._reading.opening
-        if opening is None or self._reading.position.is_uncounted(event, data):
+        if opening is None or self._reading.position.is_held_back(event, data):
             return False
         if not opening.is_only_a_start:  # It may well come again, and only an id would tell.
             return event_id is None and (event, data) == opening[:2]
@@ -114,15 +115,17 @@ class ImpossibleResumption:
     def is_needed(self) -> bool:
         return not self._has_begun
 
-    def judge(self, event: str, data: str, event_id: str | None) -> Verdict:
+    def judge(self, event: str, data: str, event_id: str | None) -> MessageKind:
         alone, shown = _read_alone(self._reading, event, data), self._shown
         self._has_begun = alone.status is not TurnStatus.PENDING
         if alone.id == shown.id and not shown.text.startswith(alone.text):
-            return Verdict.AFTER_GAP
+            return MessageKind.AFTER_GAP
         lacks_its_start = alone.id is None and alone.deviations
         is_later = (sequence_number_of(load_or(data, None)) or 0) > 1
         return (
-            Verdict.AFTER_GAP if self._has_begun and (lacks_its_start or is_later) else Verdict.NEW
+            MessageKind.AFTER_GAP
+            if self._has_begun and (lacks_its_start or is_later)
+            else MessageKind.NEW
         )
 
     def describe_gap(self) -> str:

@@ -29,6 +29,8 @@ from ._actions import AttemptActions
 from ._comparison import Comparison, PartEvent
 from ._responses import Response, Responses, add_usages
 
+_NEVER_ENOUGH = sys.maxsize  # More retractions than any attempt will make.
+
 
 class _Attempt:
     """What one attempt's events have said, as far as they have been passed on."""
@@ -244,8 +246,8 @@ class ShownTurn:
             if retractions := builder.retractions:
                 length = shown.length()
         elif attempt.response.abandoned_length is not None:
-            # This replays a body with a spliced retry, so all up to that retry is history.
-            retractions, length = sys.maxsize, attempt.response.abandoned_length
+            # This repeats a body in which a gateway spliced a retry. Compare nothing before that.
+            retractions, length = _NEVER_ENOUGH, attempt.response.abandoned_length
         self._comparison = Comparison(builder.state.drafts, retractions, length)
         return [] if builder.started else [event, *self.take_over()]
 
@@ -282,7 +284,10 @@ class ShownTurn:
         return [event] if is_new else []
 
     def _came_before_storing(self, attempt: _Attempt, event: Report) -> bool:
-        """A stored turn does not list its reports, but a replay shows which came early enough."""
+        """Whether the caller saw this report before the turn was stored.
+
+        A stored turn does not list its reports. We assume so while the replay is still behind it.
+        """
         if self._stored is None or attempt is not self._behind:
             return False
         if attempt.response is not self._stored.response:

@@ -12,7 +12,7 @@ MAX_FRAME_SIZE = 4096
 """Learning from a larger frame would cost more than it is likely to save."""
 MAX_TEMPLATES = 4
 """How many kinds of frame can take turns, as parallel calls do."""
-MAX_PATIENCE = 256
+MAX_SKIPPED_FRAMES = 256
 """The most frames that go by untried, where frames never repeat."""
 FREE_COMPILATIONS = 8
 """How many new patterns a stream gets before it has to wait between them."""
@@ -89,13 +89,13 @@ class Learner:
         if last is not None and last.compiled:
             self._compilations += 1
             if self._compilations > FREE_COMPILATIONS:
-                self._skip = MAX_PATIENCE
+                self._skip = MAX_SKIPPED_FRAMES
         if self._skip:
             self._skip -= 1
             return False
         self._failures += 1
         if self._failures >= MAX_TEMPLATES:
-            self._skip = min(2 ** (self._failures - MAX_TEMPLATES), MAX_PATIENCE)
+            self._skip = min(2 ** (self._failures - MAX_TEMPLATES), MAX_SKIPPED_FRAMES)
         return True
 
 

@@ -21,7 +21,7 @@ class Template:
     """
 
     __slots__ = (
-        "_layout", "_reach", "_run_row", "_run_shape", "buffer", "compiled", "draft", "head",
+        "_layout", "_max_matches", "_run_row", "_run_shape", "buffer", "compiled", "draft", "head",
         "index", "new_arguments", "older", "row", "split", "tail", "tails", "text_group",
     )  # fmt: skip
 
@@ -36,7 +36,7 @@ class Template:
         self.compiled = False
         self._layout = layout
         self._run_shape: Shape | None = None
-        self._reach = 0  # The most frames that `run` tries at once, or 0 for all.
+        self._max_matches = 0  # The most frames that `run` tries at once, or 0 for all.
         if crlf:  # `run` gets frames with their line ends made LF, but a read comes as it is.
             layout = layout.copy()
             layout[::2] = [piece.replace(b"\n", b"\r\n") for piece in layout[::2]]
@@ -62,7 +62,7 @@ class Template:
             shape, self._run_row = self._compile(self._layout, is_for_runs=True)
             self._run_shape = shape
         # One flat list. For each frame: an empty gap, its groups, and `_OR_ALL_THE_REST`.
-        found = shape.split(frames[start:], self._reach)
+        found = shape.split(frames[start:], self._max_matches)
         rest = found.pop()
         if found[-1]:
             rest = found[-1]
@@ -79,10 +79,10 @@ class Template:
             texts = strings.split('","') if sources else []
         if len(texts) < matched:
             # If another part's frames come between, matching all the rest each time is quadratic.
-            self._reach = len(texts) or 1
-            rest = shape.split(frames[start:], self._reach)[-1]
-        elif self._reach:
-            self._reach = 2 * self._reach if self._reach < 256 else 0
+            self._max_matches = len(texts) or 1
+            rest = shape.split(frames[start:], self._max_matches)[-1]
+        elif self._max_matches:
+            self._max_matches = 2 * self._max_matches if self._max_matches < 256 else 0
         if not texts:
             return start, 0
 
