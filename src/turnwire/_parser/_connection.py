@@ -185,6 +185,8 @@ class Connection:
 
     def close(self) -> None:
         """Ignore the rest of the body, and let go of the buffers."""
+        if self._input is _CLOSED:
+            return
         self.note_lane_frames()
         is_in_document = self._content is _DOCUMENT and self._input is _OPEN
         if is_in_document or (self._framer is not None and self._framer.unfinished()):

@@ -1,7 +1,5 @@
 """One reading of a turn from its start: whole messages in, events out."""
 
-from typing import NamedTuple
-
 from .._model._errors import LimitExceeded, MalformedStream, Restarted, StreamError
 from .._model._values import Cursor, Limits
 from .._turn._builder import TurnBuilder
@@ -13,15 +11,7 @@ from ._document import read_document
 from ._position import Position
 
 _TOO_DEEP = "a payload is nested too deep for the caller's stack"
-
-
-class Opening(NamedTuple):
-    """The message that started the turn. Of a large one, the data is left out."""
-
-    event: str
-    data: str
-    is_only_a_start: bool
-    """False if it had content too, or if the stream lacked its start event."""
+_NO_READER = Reader(TurnBuilder())  # For a reading that takes no more messages. Its `raw` is None.
 
 
 class Reading:
@@ -36,8 +26,8 @@ class Reading:
     """
 
     __slots__ = (
-        "builder", "cut_reason", "dialect", "is_paused", "is_resumable", "last_message", "opening",
-        "position", "reader",
+        "builder", "cut_reason", "dialect", "has_start_event", "is_paused", "is_resumable",
+        "last_message", "opening", "position", "reader",
     )  # fmt: skip
 
     def __init__(self, dialect: Dialect, limits: Limits, strict: bool) -> None:
@@ -53,7 +43,10 @@ class Reading:
         self.position = Position()
         self.last_message: tuple[str, str] | None = None
         """The event and data of the last message that the reader saw, unless that was large."""
-        self.opening: Opening | None = None
+        self.opening: tuple[str, str] | None = None
+        """The same for the message that started the turn."""
+        self.has_start_event = False
+        """Whether that message did nothing but start the turn."""
         self.is_paused = False
         """Whether its last body is over, and no other has brought it a new message since."""
         self.cut_reason = ""
@@ -63,7 +56,7 @@ class Reading:
     def restore(self, turn: Turn) -> None:
         """Stand for a turn that another parser read. No body can go on with this reading."""
         self.builder.restore(turn)
-        self.reader, self.is_resumable = Reader(self.builder), False
+        self.reader, self.is_resumable = _NO_READER, False
 
     def cursor(self) -> Cursor:
         return self.position.cursor() if self.is_resumable else Cursor()
@@ -90,10 +83,8 @@ class Reading:
         finally:
             builder.memory.payload = ""
         if self.opening is None and builder.started:
-            kept = data if self.last_message else ""
-            self.opening = Opening(
-                event, kept, not (builder.next_index or builder.state.deviations)
-            )
+            self.opening = self.last_message or (event, "")
+            self.has_start_event = not (builder.next_index or builder.state.deviations)
         # An error by itself is no part of the answer, so a resumed body goes on from before it.
         if builder.failure is None or len(builder.events) > event_count:
             if event_id is not None:
@@ -157,7 +148,7 @@ class Reading:
         state = self.builder.state
         if state.raw is None:
             state.raw = self.reader.raw()
-        self.reader = Reader(self.builder)
+        self.reader = _NO_READER
         self.last_message = self.opening = None
         self.position.release(None)  # No server will send a last message again now.
 

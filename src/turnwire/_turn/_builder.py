@@ -12,8 +12,7 @@ A call that finds the stream at fault raises a `StreamError`. The parser turns t
 
 from collections.abc import Callable, Iterable
 from copy import copy
-from datetime import datetime
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, TypeVar, Unpack
 
 from .._model._actions import Action
 from .._model._errors import (
@@ -48,7 +47,6 @@ from .._model._values import (
     IncompleteReason,
     JSONObject,
     Limits,
-    Source,
     Step,
     TurnStatus,
     Usage,
@@ -60,7 +58,7 @@ from ._ledger import ActionLedger
 from ._memory import TEXT_FACTOR, MemoryBudget
 from ._reconcile import corrected_answer, judge_calls
 from ._reports import Report, ReportLog
-from ._state import STORED, TurnState
+from ._state import STORED, Facts, TurnState
 from ._turn import Turn
 from ._usage import merge_usage
 
@@ -80,25 +78,6 @@ _ENDINGS: dict[str, tuple[TurnStatus, IncompleteReason | None]] = {
     **{reason: (TurnStatus.INCOMPLETE, reason) for reason in IncompleteReason},
     TurnStatus.INCOMPLETE: (TurnStatus.INCOMPLETE, IncompleteReason.OTHER),
 }
-
-
-class Facts(TypedDict, total=False):
-    """What `TurnBuilder.start` and `describe` can say of a turn. Each is an attribute of `Turn`."""
-
-    id: str | None
-    model: str | None
-    provider: str | None
-    conversation_id: str | None
-    request_id: str | None
-    finish_reason: str | None
-    role: str | None
-    created_at: datetime | None
-    sources: tuple[Source, ...]
-    metadata: Any
-    anonymization: Any
-
-
-_FACTS = Facts.__optional_keys__
 
 
 class TurnBuilder:
@@ -203,8 +182,7 @@ class TurnBuilder:
                 raise Restarted("a second turn started inside the first")
             self.deviate("the start event was repeated or came late")
         elif not self.done:
-            if facts:
-                self.describe(**facts)
+            self.state.describe(facts)
             self.started, self.first_unknown = True, None
             state = self.state
             state.status = TurnStatus.STREAMING
@@ -217,13 +195,8 @@ class TurnBuilder:
 
         Raises `TypeError` for a name that is no fact.
         """
-        if not _FACTS.issuperset(facts):
-            raise TypeError(f"a turn has no fact named {min(facts.keys() - _FACTS)!r}")
         if not self.done:
-            known = self.state.__dict__
-            for name, value in facts.items():
-                if value is not None and value != "":
-                    known[name] = value
+            self.state.describe(facts)
 
     def deviate(self, what: str) -> None:
         """Note a departure from the protocol that loses nothing. `what` describes it.

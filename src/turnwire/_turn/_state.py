@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from datetime import datetime
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypedDict
 
 from .._model._actions import Action
 from .._model._errors import TurnError
@@ -35,6 +35,25 @@ here must stay."""
 
 _by_index = attrgetter("index")
 _text_of = attrgetter("text")
+
+
+class Facts(TypedDict, total=False):
+    """What `TurnBuilder.start` and `describe` can say of a turn. Each is an attribute of `Turn`."""
+
+    id: str | None
+    model: str | None
+    provider: str | None
+    conversation_id: str | None
+    request_id: str | None
+    finish_reason: str | None
+    role: str | None
+    created_at: datetime | None
+    sources: tuple[Source, ...]
+    metadata: Any
+    anonymization: Any
+
+
+_FACTS = Facts.__optional_keys__
 
 
 class TurnState:
@@ -89,6 +108,13 @@ class TurnState:
         if values["actions"]:
             state.actions = _ledger(values["actions"], values["pending_actions"])
         return state
+
+    def describe(self, facts: Facts) -> None:
+        for name, value in facts.items():
+            if name not in _FACTS:
+                raise TypeError(f"a turn has no fact named {name!r}")
+            if value is not None and value != "":
+                setattr(self, name, value)
 
     def copy(self) -> "TurnState":
         """A state whose values can be set apart from this one's. The two share their parts."""

@@ -1,8 +1,9 @@
 """What it takes to write a dialect. The built-in ones use nothing else."""
 
 from .._model._values import JSONObject
-from .._turn._builder import Facts, TurnBuilder
+from .._turn._builder import TurnBuilder
 from .._turn._draft import Draft
+from .._turn._state import Facts
 from .._util._json import dump as dump_json
 from .._util._json import load_or as load_json_or
 from .._util._json import nesting as json_nesting

@@ -264,5 +264,5 @@ class Attempts:
         self._show()
         self._shown = self._earlier = self._whole = self._resumption = self._retry = None
         self.done, self.has_several = True, False
-        if self.turn.error is not None:
-            self.turn.error.turn = self.turn
+        if self._state.error is not None:
+            self._state.error.turn = self.turn
