@@ -207,3 +207,17 @@ def test_an_incomplete_event_can_carry_what_the_api_has_no_word_for(status, caus
     _, turn = run(OpenAIResponses(), CREATED, event("incomplete", response=response))
     assert (turn.status, turn.incomplete_reason) == ending
     assert turn.finish_reason == (cause or "max_messages")
+
+
+@both_dialects
+def test_a_closed_call_with_no_arguments_does_not_run_if_it_is_still_in_progress(dialect):
+    item = call("c", id="i")
+    closed = event("function_call_arguments.done", item_id="i", call_id="c", name="f", arguments="")
+    _, turn = run(dialect, CREATED, added(item), closed, done(item), completed(item | RUNNING))
+    assert (turn.status, turn.tool_calls) == ("incomplete", [])
+
+
+@both_dialects
+def test_a_call_that_was_added_as_failed_does_not_run(dialect):
+    _, turn = run(dialect, CREATED, added(call("c", "{}", status="failed")), completed())
+    assert (turn.status, turn.tool_calls) == ("incomplete", [])

@@ -243,12 +243,13 @@ class ResponsesReader(Reader):
         standing = set(self.builder.drafts(ToolCall))
         for item in self.items.output if standing else ():
             call = item.tool_call if isinstance(item, SinglePartItem) else None
-            if call is None or call not in standing or not (item.is_done or item in listed):
+            if call is None or call not in standing:
                 continue
             if is_abandoned(item.raw):  # This counts even if the call had ended as whole.
                 return IncompleteReason.UNFINISHED
-            if is_in_progress(item.raw):
-                if call.get("freeform"):  # Free text cannot show by itself that it is whole.
+            if is_in_progress(item.raw) and (item.is_done or item in listed):
+                # Neither free text nor a lack of arguments can show by itself that it is whole.
+                if call.get("freeform") or not call.text.strip():
                     return IncompleteReason.UNFINISHED
                 # Under `REQUIRES_ACTION`, the builder would close the call as it is. Under
                 # `COMPLETED`, the call runs only if its arguments are a whole JSON value.
