@@ -160,3 +160,13 @@ def test_the_events_of_one_huge_read_are_bounded(each):
     assert "feed smaller pieces" in events[-1].error.message
     parser = tw.Parser(NiuCore(), limits=limits)
     assert all(parser.feed(each) for _ in range(count)) and not parser.done
+
+
+def test_long_lists_of_steps_count_once_since_each_replaces_the_last():
+    parser = tw.Parser(NiuCore(), limits=tw.Limits(max_turn_size=2**21))
+    parser.feed(frame("message.start", {}))
+    for number in range(50):
+        parser.feed(frame("message.step", {"steps": [{"key": number, "label": "ñ" * 70_000}]}))
+    assert parser.turn.status == "streaming"
+    parser.feed(frame("message.step", {"steps": [{"label": "ñ" * 600_000}]}))
+    assert "max_turn_size" in parser.turn.error.message

@@ -5,6 +5,7 @@ from .._model._values import Cursor, Limits
 from .._turn._builder import TurnBuilder
 from .._turn._draft import Draft
 from .._turn._memory import HUGE_PAYLOAD, LARGE_PAYLOAD
+from .._turn._reports import Report
 from .._turn._turn import Turn
 from ..seam import Dialect, Reader, Repeat
 from ._document import read_document
@@ -153,9 +154,15 @@ class Reading:
         self.position.release(None)  # No server will send a last message again now.
 
     def _read_large(self, event: str, data: str) -> Draft | Repeat | None:
+        builder = self.builder
         if len(data) > HUGE_PAYLOAD:
-            self.builder.memory.check_json(data)
+            builder.memory.check_json(data)
+        event_count = len(builder.events)
         promise = self.reader.read(event, data)
-        if promise is None:
-            self.builder.count_kept()
+        events = builder.events[event_count:]
+        if builder.reports and len(events) == 1 and isinstance(events[0], Report):
+            builder.reports.counts()  # Once it is counted, the log lets go of it.
+            builder.memory.spend_on_report()
+        elif promise is None:
+            builder.count_kept()
         return promise

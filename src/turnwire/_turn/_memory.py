@@ -13,7 +13,7 @@ TEXT_FACTOR = 6
 string, and the text is also held as UTF-8 and copied when the parts are joined."""
 LARGE_PAYLOAD = 2**16
 """A payload of more characters than this always counts, unless it only added text. A turn has a
-few places that hold the latest of something, such as its steps, and this bounds each of them."""
+few places that hold the latest of something, such as its usage, and this bounds each of them."""
 HUGE_PAYLOAD = 2**20
 """A payload of more characters than this must fit before it is even parsed."""
 _BYTES_PER_EVENT = 120
@@ -31,7 +31,7 @@ def size_of_events(events: list[Event], frames: bytes) -> int:
 class MemoryBudget:
     """Counts what a turn keeps. Each method raises `LimitExceeded` if that no longer fits."""
 
-    __slots__ = ("_limit", "_unmeasured", "payload", "room")
+    __slots__ = ("_largest_report", "_limit", "_unmeasured", "payload", "room")
 
     def __init__(self, limit: int) -> None:
         self._limit = self.room = limit
@@ -40,6 +40,7 @@ class MemoryBudget:
         # Measuring JSON takes a third of the time of parsing it, and few turns keep much. So this
         # many characters of JSON are not counted. Parsed, they take a tenth of the limit at most.
         self._unmeasured = limit // 400
+        self._largest_report = 0
 
     def spend(self, size: int) -> None:
         if size > self.room:
@@ -54,6 +55,12 @@ class MemoryBudget:
             self._unmeasured -= len(text)
         else:
             self.spend(parsed_size(text))
+
+    def spend_on_report(self) -> None:
+        """Count a payload that was only a report. Each replaces the last, so the largest counts."""
+        size = parsed_size(self.payload)
+        self.spend(max(size - self._largest_report, 0))
+        self._largest_report = max(size, self._largest_report)
 
     def check_json(self, text: str) -> None:
         """Refuse JSON that would not fit, before it is parsed."""
