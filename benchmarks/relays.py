@@ -10,7 +10,8 @@ from typing import Any
 
 import httpx
 
-from turnwire import Dialect, Parser, Writer, testing
+from turnwire import Dialect, Writer, testing
+from turnwire.adapters.threads import EventStream
 
 from . import upstream
 from .upstream import URL, Match, Side, Upstream
@@ -59,14 +60,12 @@ def report(rounds: int, folder: Path) -> dict[str, float]:
 
 
 def _relay(client: httpx.Client, origin: Dialect, target: Dialect) -> list[bytes]:
-    with client.stream("POST", URL) as response:
-        parser = Parser(origin)
-        writer = Writer(target, parser.turn)
-        sent: list[bytes] = []
-        for chunk in response.iter_bytes():
-            sent += map(writer.write, parser.feed(chunk))
-        sent += map(writer.write, parser.feed_eof())
-        return sent
+    with (
+        client.stream("POST", URL) as response,
+        EventStream(response, origin, raise_on_failure=False) as events,
+    ):
+        writer = Writer(target, events.turn)
+        return [writer.write(event) for event in events]
 
 
 def _read_back(target: Dialect, sent: list[bytes]) -> Answer:

@@ -13,7 +13,8 @@ import httpx2
 import openai
 from google import genai
 
-from turnwire import Dialect, Parser
+from turnwire import Dialect
+from turnwire.adapters.threads import EventStream
 
 from . import upstream
 from .upstream import URL, Match, Side, Upstream
@@ -58,13 +59,10 @@ def connect(name: str) -> tuple[Upstream, Side]:
 
 def _read(client: Any, dialect: Dialect) -> Answer:
     """As an SDK's helper does: build and iterate the events, then give the final result."""
-    with client.stream("POST", URL) as response:
-        parser = Parser(dialect)
-        for chunk in response.iter_bytes():
-            for _ in parser.feed(chunk):
-                pass
-        parser.feed_eof()
-        return answer_in(parser.turn)
+    with client.stream("POST", URL) as response, EventStream(response, dialect) as events:
+        for _ in events:
+            pass
+    return answer_in(events.turn)
 
 
 def _drain(helper: Callable[[], AbstractContextManager[Any]], get_final: str) -> Any:

@@ -82,7 +82,7 @@ def report(title: str, matches: list[Match], rounds: int) -> dict[str, float]:
             yield [match.name, *cells, *map(verdicts.count, ("no answer", "raised", "differs"))]
 
     sizes = [f"Under {LONG_RECORDING} frames", "Longer"]
-    left_out = ["Not timed: failed or incomplete", "The peer raised", "The peer's answer differs"]
+    left_out = ["Not timed: no whole answer", "The peer raised", "The peer's answer differs"]
     print_table(title, ["Recordings", *sizes, *left_out], rows())
     return ratios
 

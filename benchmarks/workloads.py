@@ -81,7 +81,7 @@ class Stream:
     """The text, reasoning and arguments that reading it must give."""
     name: str = ""
     answer: Answer | None = None
-    """Only a recording has one, and only if its turn succeeded."""
+    """Only a recording has one, and only if its turn succeeded with no refusal."""
 
 
 def make(
@@ -140,6 +140,7 @@ def recordings(folder: Path, name: str) -> list[Stream]:
         wire = path.read_bytes()
         _, turn = testing.read(dialect, wire, lane=False)
         succeeded = turn.status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
-        answer = answer_in(turn) if succeeded else None
+        # A relay gives a refusal as text in some dialects, so it has no one right answer.
+        answer = answer_in(turn) if succeeded and not turn.refusal else None
         streams.append(Stream(dialect, testing.rechunk(wire), content_of(turn), path.stem, answer))
     return streams
