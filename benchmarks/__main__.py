@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 from . import (
+    attempts,
     bare_parser,
     chart,
     concurrency,
@@ -16,13 +17,14 @@ from . import (
     scaling,
     startup,
     targets,
+    whole_turns,
     writing,
 )
 from .timing import is_installed
 
 SUITES = (
-    "targets", "bare-parser", "interfaces", "writing", "startup", "memory", "concurrency",
-    "scaling", "sdks", "parity", "relays",
+    "targets", "bare-parser", "interfaces", "attempts", "writing", "whole-turns", "startup",
+    "memory", "concurrency", "scaling", "sdks", "parity", "relays",
 )  # fmt: skip
 _NEED_RECORDINGS = {"sdks", "parity", "relays"}
 
@@ -75,7 +77,9 @@ def _run_without_clients(options: argparse.Namespace) -> None:
         "targets": lambda: targets.report(rounds, long, folder, options.earlier),
         "bare-parser": lambda: bare_parser.report(rounds, long, folder),
         "interfaces": lambda: interfaces.report(rounds, long),
+        "attempts": lambda: attempts.report(rounds, long),
         "writing": lambda: writing.report(rounds, long),
+        "whole-turns": lambda: whole_turns.report(rounds, long),
         "startup": lambda: startup.report(rounds // 5 + 1),
         "memory": memory.report,
         "concurrency": lambda: concurrency.report(options.streams),

@@ -18,14 +18,18 @@ Way = Callable[[Stream], Callable[[], Turn]]
 
 
 def report(rounds: int, long: int) -> None:
-    ways = dict(_ways())
+    report_ways("What do the other ways in cost?", dict(_ways()), rounds, long)
+
+
+def report_ways(question: str, ways: dict[str, Way], rounds: int, long: int) -> None:
+    """Print the time of each way over that of feeding the same stream to a parser."""
     sizes = [[make(dialect, text=n) for n in (SHORT, long)] for dialect in DIALECTS.values()]
     rows = (
         [title, *(", ".join(_over_feed(way, s, rounds) for s in streams) for streams in sizes)]
         for title, way in ways.items()
     )
     header = [f"Time over that of `feed`, for {SHORT} and {long:,} deltas", *DIALECTS]
-    print_table("What do the other ways in cost?", header, rows)
+    print_table(question, header, rows)
 
 
 def _ways() -> Iterator[tuple[str, Way]]:
@@ -43,7 +47,6 @@ def _ways() -> Iterator[tuple[str, Way]]:
         from turnwire.adapters import trio as trio_adapter
 
         yield "`adapters.trio`, with starting its loop", partial(_async, trio_adapter, trio.run)
-    yield "A drop after nine tenths, and the replay", lambda stream: partial(_replay, stream)
 
 
 def _over_feed(way: Way, stream: Stream, rounds: int) -> str:
@@ -54,7 +57,7 @@ def _over_feed(way: Way, stream: Stream, rounds: int) -> str:
     return f"{other / feed:.1f}x"
 
 
-def _finish(parser: Parser, chunks: Iterable[bytes]) -> Turn:
+def finish(parser: Parser, chunks: Iterable[bytes]) -> Turn:
     for chunk in chunks:
         parser.feed(chunk)
     parser.feed_eof()
@@ -62,7 +65,7 @@ def _finish(parser: Parser, chunks: Iterable[bytes]) -> Turn:
 
 
 def _feed(stream: Stream, *, lane: bool = True) -> Turn:
-    return _finish(Parser(stream.dialect, lane=lane), stream.chunks)
+    return finish(Parser(stream.dialect, lane=lane), stream.chunks)
 
 
 def _document(stream: Stream) -> Callable[[], Turn]:
@@ -74,7 +77,7 @@ def _peek(stream: Stream) -> Turn:
     for chunk in stream.chunks:
         for _ in parser.feed(chunk):
             len(parser.turn.text)
-    return _finish(parser, [])
+    return finish(parser, [])
 
 
 def _messages(stream: Stream) -> Callable[[], Turn]:
@@ -84,7 +87,7 @@ def _messages(stream: Stream) -> Callable[[], Turn]:
         parser = Parser(stream.dialect)
         for message in messages:
             parser.feed_message(message)
-        return _finish(parser, [])
+        return finish(parser, [])
 
     return work
 
@@ -97,7 +100,7 @@ def _payloads(stream: Stream) -> Callable[[], Turn]:
         parser = Parser(stream.dialect)
         for payload, event in payloads:
             parser.feed_payload(payload, event)
-        return _finish(parser, [])
+        return finish(parser, [])
 
     return work
 
@@ -116,15 +119,3 @@ def _async(adapter: Any, run: Callable[[Any], Turn], stream: Stream) -> Callable
 
 def _asyncio(main: Any) -> Turn:
     return asyncio.run(main())
-
-
-def _most_of(stream: Stream) -> list[bytes]:
-    return stream.chunks[: len(stream.chunks) * 9 // 10 - 2]
-
-
-def _replay(stream: Stream) -> Turn:
-    parser = Parser(stream.dialect)
-    for chunk in _most_of(stream):
-        parser.feed(chunk)
-    parser.reconnect()
-    return _finish(parser, stream.chunks)

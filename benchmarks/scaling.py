@@ -6,8 +6,27 @@ from collections.abc import Callable, Iterator
 from itertools import pairwise
 from typing import Any
 
-from turnwire import ArgumentsPreview, Dialect, Parser, testing
-from turnwire.dialects import Anthropic, Gemini, NiuCore, Nodexa, OpenAIChat, OpenAIResponses
+from turnwire import (
+    ArgumentsPreview,
+    Dialect,
+    Parser,
+    ToolCall,
+    Turn,
+    Writer,
+    parse,
+    serialize,
+    testing,
+)
+from turnwire.dialects import (
+    AGUI,
+    Anthropic,
+    Gemini,
+    NiuCore,
+    Nodexa,
+    OpenAIChat,
+    OpenAIResponses,
+    VercelUI,
+)
 
 from .timing import Job, print_table, race, require
 from .workloads import alternating_calls, deltas, make, structured_arguments
@@ -49,6 +68,43 @@ def _replayed(frames: list[bytes]) -> Job:
         require(parser.turn.status == "completed", "a replay")
 
     return read
+
+
+def _with_unknown_events(count: int) -> list[bytes]:
+    start, *rest = make(Anthropic(), text=5).chunks
+    return [start, *(_frame("novelty", number=i) for i in range(count)), *rest]
+
+
+def _calls(count: int, dialect: Dialect, *, cut: bool = False) -> bytes:
+    calls = [ToolCall(f"call_{i}", "save", json.dumps({"row": i})) for i in range(count)]
+    return testing.stream(dialect, tool_calls=calls, cut=cut)
+
+
+def _restarted(count: int, second: Dialect) -> Job:
+    """Store a cut turn of many calls, load it, and go on with a body in the `second` dialect."""
+    _, turn = testing.read(Anthropic(), _calls(count, Anthropic(), cut=True))
+    wire = _calls(count, second)
+
+    def read() -> None:
+        restarted = parse(wire, second, turn=Turn.from_dict(turn.to_dict()))
+        require(len(restarted.tool_calls) == count, "a restart")
+
+    return read
+
+
+def _serialized(count: int, dialect: Dialect) -> Job:
+    turn = parse(_calls(count, Anthropic()), Anthropic())
+    return lambda: require(serialize(turn, dialect)[0] == 200, "serialize")
+
+
+def _written(count: int, dialect: Dialect) -> Job:
+    events, turn = testing.read(Anthropic(), _calls(count, Anthropic()))
+
+    def write() -> None:
+        wire = b"".join(map(Writer(dialect, turn).write, events))
+        require(wire.count(b'"save"') >= count, "writing many calls")
+
+    return write
 
 
 def _resumed(frames: list[bytes]) -> Job:
@@ -174,6 +230,12 @@ def _cases(n: int) -> dict[str, Callable[[], Job]]:
         "Arguments at ever new paths": lambda: _streamed_arguments("$.rows[{}].a".format, n),
         "Arguments at two paths in turn": lambda: _streamed_arguments(lambda i: f"$.k{i % 2}", n),
         "A replay of a long answer": lambda: _replayed(make(Anthropic(), text=4 * n).chunks),
+        "A replay of distinct unknown events": lambda: _replayed(_with_unknown_events(n)),
+        "A restart with many calls": lambda: _restarted(n, Anthropic()),
+        "The same on another provider": lambda: _restarted(n, chat),
+        "`serialize` of many calls": lambda: _serialized(n, responses),
+        "Many calls, written for `useChat`": lambda: _written(n, VercelUI()),
+        "Many calls, written for AG-UI": lambda: _written(n, AGUI()),
         "Many drops, each resumed": lambda: _resumed(make(OpenAIResponses(), text=n).chunks),
         "Two calls in turn, in large reads": lambda: _reading(
             chat, b"".join(alternating_calls(chat, n // 8).chunks)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from turnwire import Dialect, Parser, PartStarted, Text, TextDelta, TurnStarted, Writer, parse, sse
-from turnwire.dialects import Anthropic
+from turnwire.dialects import AGUI, Anthropic, VercelUI
 
 from .timing import print_table, race, require
 from .workloads import DIALECTS, SHORT, deltas, make
@@ -61,6 +61,19 @@ def _gemini(text: str, number: int) -> bytes:
     return f"data: {json.dumps(payload)}\n\n".encode()
 
 
+def _vercel_ui(text: str, number: int) -> bytes:
+    payload = {"type": "text-delta", "id": "0", "delta": text}
+    return f"data: {json.dumps(payload)}\n\n".encode()
+
+
+def _ag_ui(text: str, number: int) -> bytes:
+    payload = {"type": "TEXT_MESSAGE_CONTENT", "messageId": _ID, "delta": text}
+    return f"data: {json.dumps(payload)}\n\n".encode()
+
+
+_BROWSERS = {"vercel_ui": VercelUI(), "ag_ui": AGUI()}
+_TARGETS = DIALECTS | _BROWSERS
+
 ByHand = Callable[[str, int], bytes]
 BY_HAND: dict[str, ByHand] = {
     "niucore": _niucore,
@@ -69,6 +82,8 @@ BY_HAND: dict[str, ByHand] = {
     "openai_chat": _openai_chat,
     "anthropic": _anthropic,
     "gemini": _gemini,
+    "vercel_ui": _vercel_ui,
+    "ag_ui": _ag_ui,
 }
 
 
@@ -79,7 +94,7 @@ def report(rounds: int, long: int) -> None:
     }
     rows = (
         [f"{title}, {count:,} deltas"]
-        + [measure(DIALECTS[name], by_hand, count, rounds) for name, by_hand in BY_HAND.items()]
+        + [measure(_TARGETS[name], by_hand, count, rounds) for name, by_hand in BY_HAND.items()]
         for title, measure in measures.items()
         for count in (SHORT, long)
     )
@@ -113,7 +128,7 @@ def _relay(dialect: Dialect, by_hand: ByHand, count: int, rounds: int) -> str:
         return b"".join([*sent, *map(writer.write, parser.feed_eof())])
 
     without = partial(_relay_text_by_hand, upstream.chunks, by_hand)
-    require(parse(with_writer(), dialect, strict=True).text == upstream.content[0], "a relay")
+    require(_text_in(with_writer(), dialect) == upstream.content[0], "a relay")
     require(without().count(b"\n\n") == count, "a relay by hand")
     return _verdict(*race([with_writer, without], rounds), count)
 
@@ -126,6 +141,14 @@ def _relay_text_by_hand(frames: list[bytes], by_hand: ByHand) -> bytes:
         if "text" in delta:
             sent.append(by_hand(delta["text"], number))
     return b"".join(sent)
+
+
+def _text_in(wire: bytes, dialect: Dialect) -> str:
+    if dialect not in _BROWSERS.values():
+        return parse(wire, dialect, strict=True).text
+    # These have no reader, and both keep their text under the same key.
+    lines = [line for line in wire.splitlines() if line.startswith(b"data: {")]
+    return "".join(json.loads(line.removeprefix(b"data: ")).get("delta", "") for line in lines)
 
 
 def _last_payload(frames: list[bytes]) -> dict[str, object]:
