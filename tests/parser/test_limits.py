@@ -135,6 +135,19 @@ def test_arguments_of_millions_of_values_are_refused():
     assert type(turn.error) is tw.LimitExceeded
 
 
+def test_a_replay_does_not_keep_each_delta_that_it_repeats():
+    parser, count = tw.Parser(NiuCore()), 10_000
+    parser.feed(START + DELTA * (count + 1))
+    parser.reconnect()
+    parser.feed(START)
+    tracemalloc.start()
+    events = [event for _ in range(count) for event in parser.feed(DELTA)]
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert events == []
+    assert held < 4 * len(parser.turn.text)
+
+
 @pytest.mark.parametrize("dialect", DIALECTS.values(), ids=DIALECTS)
 def test_a_parser_that_is_dropped_midway_goes_at_once(dialect):
     wire = testing.stream(dialect, "a b c d e f", cut=True) + b"data: " + b"x" * 10**6

@@ -21,15 +21,22 @@ _UNREPORTED = dict.fromkeys(
 class _NewPart:
     """A part of the new attempt, as its events have described it so far."""
 
-    __slots__ = ("is_open", "length", "part", "shown", "shown_text", "text")
+    __slots__ = ("is_open", "length", "other_text", "part", "shown", "shown_text")
 
     def __init__(self, part: Part) -> None:
         self.part = part
-        self.text = StringIO(newline="")
         self.length = 0
         self.is_open = True
         self.shown: Draft | None = None  # The shown part that it seems to repeat.
         self.shown_text = ""
+        # The deltas that are not known to repeat `shown_text`. Keeping the others too would
+        # triple the memory of a long replay.
+        self.other_text = StringIO(newline="")
+
+    @property
+    def text(self) -> str:
+        other = self.other_text.getvalue()
+        return self.shown_text[: self.length - len(other)] + other
 
 
 class Comparison:
@@ -70,15 +77,18 @@ class Comparison:
 
     def add_delta(self, delta: Delta) -> bool:
         new, text = self._parts[delta.index], delta.text
-        new.text.write(text)
         start = new.length
         new.length += len(text)
         if new.shown is None:
+            new.other_text.write(text)
             self._length_ahead -= len(text)
             return self._length_ahead >= 0
         if new.length == len(new.shown_text) and new.shown.is_open:
             self._unfinished.discard(delta.index)
-        return new.shown_text.startswith(text, start)
+        if new.shown_text.startswith(text, start):
+            return True
+        new.other_text.write(text)
+        return False
 
     def add(self, event: PartEvent) -> bool:
         if isinstance(event, Retracted):
@@ -142,9 +152,10 @@ class Comparison:
         if place >= len(self._shown):
             return False
         new, old = self._parts[index], self._shown[place]
-        new.shown, new.shown_text = old, old.text
-        is_alike = type(new.part) is old.kind and old.text.startswith(new.text.getvalue())
-        return is_alike and self._compare(index, new, old)
+        if type(new.part) is not old.kind or not old.text.startswith(new.text):
+            return False
+        new.shown, new.shown_text, new.other_text = old, old.text, StringIO(newline="")
+        return self._compare(index, new, old)
 
     def _compare(self, index: int, new: _NewPart, old: Draft) -> bool:
         is_finished = new.length == len(new.shown_text) and (old.is_open or not new.is_open)
@@ -159,7 +170,7 @@ class Comparison:
 def _continues(old: Draft, new: _NewPart) -> bool:
     """Whether events can lead from the part as it was shown to the new part."""
     part = new.part
-    if type(part) is not old.kind or not new.text.getvalue().startswith(old.text):
+    if type(part) is not old.kind or not new.text.startswith(old.text):
         return False
     for name in _IDENTITY:
         if (
@@ -183,7 +194,7 @@ def _fields_differ(old: Draft, new: _NewPart) -> bool:
 
 def _events_between(old: Draft, new: _NewPart, index: int) -> list[Event]:
     events: list[Event] = []
-    text, part = new.text.getvalue(), new.part
+    text, part = new.text, new.part
     if missing := text[len(old.text) :]:
         events.append(old.delta_class(index, missing))
     if old.is_open and not new.is_open:
