@@ -10,7 +10,6 @@ from pathlib import Path
 from . import (
     attempts,
     bare_parser,
-    chart,
     concurrency,
     interfaces,
     memory,
@@ -42,7 +41,6 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of: {', '.join(SUITES)}")
     parser.add_argument("--recordings", type=Path, help="a folder of DIALECT/*.sse files")
     parser.add_argument("--earlier", type=Path, help="the src folder of a release, for targets")
-    parser.add_argument("--chart", type=Path, help="where to draw sdks and relays, as SVG")
     parser.add_argument("--rounds", type=int, default=25, help="how often to time each job")
     parser.add_argument("--deltas", type=int, default=4000, help="the length of a long answer")
     parser.add_argument("--streams", type=int, default=2000, help="how many run concurrently")
@@ -53,9 +51,9 @@ def _parse_arguments() -> argparse.Namespace:
         parser.error(f"{options.recordings} holds no DIALECT/*.sse files")
     if options.earlier and not (options.earlier / "turnwire").is_dir():
         parser.error(f"{options.earlier} holds no turnwire package")
-    needs_recordings = _NEED_RECORDINGS & set(options.suites) or options.earlier or options.chart
+    needs_recordings = _NEED_RECORDINGS & set(options.suites) or options.earlier
     if needs_recordings and not options.recordings:
-        parser.error("sdks, parity, relays, --earlier and --chart need --recordings")
+        parser.error("sdks, parity, relays and --earlier need --recordings")
     options.suites = options.suites or SUITES
     return options
 
@@ -95,23 +93,19 @@ def _run_with_clients(options: argparse.Namespace) -> None:
 
     The peers are slow, so they get fewer rounds.
     """
-    suites, folder, groups = options.suites, options.recordings, {}
+    suites, folder = options.suites, options.recordings
     packages = ("openai", "anthropic", "google.genai")
     if {"sdks", "parity"} & set(suites) and all(is_installed(p, "the SDKs") for p in packages):
         from . import parity, sdks
 
         if "sdks" in suites:
-            heading = "Reading short recordings: speed over the official SDK's"
-            groups[heading] = sdks.report(options.rounds // 3 + 1, folder)
+            sdks.report(options.rounds // 3 + 1, folder)
         if "parity" in suites:
             parity.report(folder)
     if "relays" in suites and is_installed("litellm", "the relays"):
         from . import relays
 
-        heading = "Relaying short recordings: speed over LiteLLM's"
-        groups[heading] = relays.report(options.rounds // 8 + 1, folder)
-    if options.chart and groups:
-        options.chart.write_text(chart.draw(groups))
+        relays.report(options.rounds // 8 + 1, folder)
 
 
 if __name__ == "__main__":

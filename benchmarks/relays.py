@@ -42,7 +42,7 @@ _MODEL_OF = {
 _MESSAGES = [{"role": "user", "content": "Hi"}]
 
 
-def report(rounds: int, folder: Path) -> dict[str, float]:
+def report(rounds: int, folder: Path) -> None:
     litellm.disable_streaming_logging = True  # Or it hands each chunk to a logging thread.
     litellm.suppress_debug_info = True
     logging.disable()
@@ -56,7 +56,7 @@ def report(rounds: int, folder: Path) -> dict[str, float]:
         theirs = Side(partial(_LITELLM_TO[target], model=_MODEL_OF[origin], **request), read_back)
         streams = recordings(folder, origin)
         matches.append(Match(f"{origin} to {target}", streams, source, ours, theirs))
-    return upstream.report("How much faster is a relay than LiteLLM?", matches, rounds)
+    upstream.report("How much faster is a relay than LiteLLM?", matches, rounds)
 
 
 def _relay(client: httpx.Client, origin: Dialect, target: Dialect) -> list[bytes]:

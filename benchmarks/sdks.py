@@ -28,13 +28,13 @@ _SDK_OF = {
 }
 
 
-def report(rounds: int, folder: Path) -> dict[str, float]:
+def report(rounds: int, folder: Path) -> None:
     matches = []
     for name, title in _SDK_OF.items():
         source, theirs = connect(name)
         ours = Side(partial(_read, source.client, DIALECTS[name]), lambda answer: answer)
         matches.append(Match(title, recordings(folder, name), source, ours, theirs))
-    return upstream.report("How much faster is reading than the official SDK?", matches, rounds)
+    upstream.report("How much faster is reading than the official SDK?", matches, rounds)
 
 
 def connect(name: str) -> tuple[Upstream, Side]:

@@ -60,10 +60,7 @@ class Match:
     theirs: Side
 
 
-def report(title: str, matches: list[Match], rounds: int) -> dict[str, float]:
-    """Print the table, and return each row's ratio on the short recordings."""
-    ratios = {}
-
+def report(title: str, matches: list[Match], rounds: int) -> None:
     def rows() -> Iterator[list[object]]:
         for match in matches:
             verdicts = [_verdict(match, stream) for stream in match.streams]
@@ -77,14 +74,11 @@ def report(title: str, matches: list[Match], rounds: int) -> dict[str, float]:
                 ours, theirs = _times(match, group, rounds)
                 each = f"{ours / len(group) * 1e6:,.0f} µs each"
                 cells.append(f"{theirs / ours:.1f}x ({len(group)} at {each})")
-                if not is_long:
-                    ratios[match.name] = theirs / ours
             yield [match.name, *cells, *map(verdicts.count, ("no answer", "raised", "differs"))]
 
     sizes = [f"Under {LONG_RECORDING} frames", "Longer"]
     left_out = ["Not timed: no whole answer", "The peer raised", "The peer's answer differs"]
     print_table(title, ["Recordings", *sizes, *left_out], rows())
-    return ratios
 
 
 def _verdict(match: Match, stream: Stream) -> str:
