@@ -249,6 +249,14 @@ class TestResuming:
         attempts.read(*second, resume=True)
         assert attempts.turn == tw.parse(b"".join(second), OpenAIChat())
 
+    def test_a_chunk_like_the_first_with_a_later_id_does_not_start_over(self):
+        frames = [chunk(role="assistant"), chunk(content="a")] * 2
+        frames = [b"id: %d\n%b" % each for each in enumerate(frames)]
+        attempts = Attempts(OpenAIChat())
+        attempts.read(*frames[:2])
+        attempts.read(*frames[2:], resume=True)
+        assert attempts.turn.text == "aa"
+
     def test_a_last_chunk_with_another_id_does_not_start_over(self):
         attempts = Attempts(OpenAIChat())
         attempts.read(chunk(content="a"), chunk(content="b"))

@@ -76,11 +76,11 @@ class Resumption:
         opening = self._reading.opening
         if opening is None or self._reading.position.is_held_back(event, data):
             return False
-        if not self._reading.has_start_event:  # It may well come again, and only an id would tell.
-            return event_id is None and (event, data) == opening
         name = self._name_of(event, data)
-        is_start_event = name != "message" and name == self._name_of(*opening)
-        return is_start_event or (event, data) == opening
+        if self._reading.has_start_event and name != "message":
+            return name == self._name_of(*opening)
+        # An ordinary chunk may well come again later. If it has an SSE id, that has the last word.
+        return event_id is None and (event, data) == opening
 
     def _begins_another_response(self, alone: Turn, event_id: str | None) -> bool:
         """Judge a message with another turn id. Some servers change that within one response."""
