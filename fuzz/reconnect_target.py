@@ -112,7 +112,8 @@ def _record(turn: tw.Turn) -> str:
     """Without the wording of an interruption, and without notes on a missing closing marker."""
     data = turn.to_dict(raw=True) | {"deviations": None}
     if turn.status is tw.TurnStatus.INTERRUPTED:
-        data["error"] = type(turn.error).__name__
+        # If the turn never started, the diagnosis is that of the last body alone.
+        data["error"] = type(turn.error).__name__ if turn.id or turn.parts else None
     return json.dumps(data)
 
 

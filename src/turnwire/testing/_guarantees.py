@@ -187,7 +187,12 @@ def _check_cut(
     if _announces_its_end(new_parser(), cut):
         return  # Some servers say that they have finished, and then go on.
     parser = new_parser()
-    _batches(parser, cut)
+    for frame in cut:
+        parser.feed(frame)
+    shown_id = parser.turn.id
+    parser.feed_eof()
+    if shown_id not in (None, parser.turn.id):
+        return  # A spliced retry had not been shown yet, so its finish reason could not be seen.
     is_success = parser.turn.status in (TurnStatus.COMPLETED, TurnStatus.REQUIRES_ACTION)
     _require(not is_success, "a cut stream looks like success")
 
