@@ -257,6 +257,13 @@ class TestResuming:
         attempts.read(*frames[2:], resume=True)
         assert attempts.turn.text == "aa"
 
+    @pytest.mark.parametrize("last", [BUSY, frame("ping", {})], ids=["an error", "a ping"])
+    def test_a_response_whose_id_has_changed_is_resumed_under_any_id(self, last):
+        attempts = Attempts(OpenAIChat(), retry=always)
+        attempts.read(chunk(content="a"), chunk(id="d", content="b"), last)
+        attempts.read(chunk(id="d", content="c"), resume=True)
+        assert attempts.turn.text == "abc"
+
     def test_a_last_chunk_with_another_id_does_not_start_over(self):
         attempts = Attempts(OpenAIChat())
         attempts.read(chunk(content="a"), chunk(content="b"))

@@ -28,7 +28,7 @@ class Reading:
 
     __slots__ = (
         "builder", "cut_reason", "dialect", "has_start_event", "is_paused", "is_resumable",
-        "last_message", "opening", "position", "reader",
+        "opening", "position", "reader",
     )  # fmt: skip
 
     def __init__(self, dialect: Dialect, limits: Limits, strict: bool) -> None:
@@ -42,10 +42,8 @@ class Reading:
         )
         self.reader = dialect.reader(self.builder)
         self.position = Position()
-        self.last_message: tuple[str, str] | None = None
-        """The event and data of the last message that the reader saw, unless that was large."""
         self.opening: tuple[str, str] | None = None
-        """The same for the message that started the turn."""
+        """The event of the message that started the turn, and its data unless that was large."""
         self.has_start_event = False
         """Whether that message did nothing but start the turn."""
         self.is_paused = False
@@ -72,9 +70,9 @@ class Reading:
         builder.memory.payload = data
         try:
             if len(data) <= LARGE_PAYLOAD:
-                promise, self.last_message = reader.read(event, data), (event, data)
+                promise = reader.read(event, data)
             else:
-                promise, self.last_message = self._read_large(event, data), None
+                promise = self._read_large(event, data)
         except RecursionError:
             raise LimitExceeded(_TOO_DEEP) from None
         except StreamError:
@@ -84,7 +82,7 @@ class Reading:
         finally:
             builder.memory.payload = ""
         if self.opening is None and builder.started:
-            self.opening = self.last_message or (event, "")
+            self.opening = event, data if len(data) <= LARGE_PAYLOAD else ""
             self.has_start_event = not (builder.next_index or builder.state.deviations)
         # An error by itself is no part of the answer, so a resumed body goes on from before it.
         if builder.failure is None or len(builder.events) > event_count:
@@ -150,7 +148,7 @@ class Reading:
         if state.raw is None:
             state.raw = self.reader.raw()
         self.reader = _NO_READER
-        self.last_message = self.opening = None
+        self.opening = None
         self.position.release(None)  # No server will send a last message again now.
 
     def _read_large(self, event: str, data: str) -> Draft | Repeat | None:

@@ -145,6 +145,10 @@ class Reader:
         name = self.name_of(event, payload) if type(payload) is dict else event
         return event == "error" or (name.endswith("error") and self.handles(name))
 
+    def does_id_vary(self) -> bool:
+        """Whether this response has changed its id midway. Another id then proves nothing."""
+        return False
+
     def handles(self, name: str) -> bool:
         """Whether the wire event `name` has a handler."""
         return name in self._handlers

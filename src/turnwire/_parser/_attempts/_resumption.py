@@ -84,11 +84,9 @@ class Resumption:
 
     def _begins_another_response(self, alone: Turn, event_id: str | None) -> bool:
         """Judge a message with another turn id. Some servers change that within one response."""
-        reading = self._reading
-        last_id = reading.last_message and _read_alone(reading, *reading.last_message).id
-        if last_id not in (None, reading.builder.turn.id):
-            return False  # This server gives each chunk a new id.
-        # Others give one to a last chunk, which has the finish reason or only the usage.
+        if self._reading.reader.does_id_vary():
+            return False
+        # Some give a new id only to a last chunk, which has the finish reason or only the usage.
         if not alone.parts:
             return alone.finish_reason is None and alone.usage is None
         has_call = any(isinstance(part, ToolCall) for part in alone.parts)

@@ -63,6 +63,9 @@ class ChatReader(Reader):
             return "error"
         return super().name_of(event, payload)
 
+    def does_id_vary(self) -> bool:
+        return self._envelope.does_id_vary
+
     @on(_CHUNK)
     def chunk(self, chunk: Fields) -> Draft | Repeat | None:
         if _CHUNK_KEYS.isdisjoint(chunk.raw):
