@@ -111,6 +111,12 @@ class TestRetry:
         turn = attempts.turn
         assert (turn.status, turn.id, turn.text) == ("completed", "c", "Whole.")
 
+    def test_an_answer_that_only_looked_whole_does_not_stand(self):
+        attempts = Attempts(OpenAIChat())
+        attempts.read(chunk("stop", content="Do"))
+        attempts.read(chunk("stop", content="Do"), chunk(content=" not"), BUSY)
+        assert (attempts.turn.status, attempts.turn.text) == ("failed", "Do not")
+
     def test_a_whole_answer_does_not_outlast_an_abort(self):
         attempts = Attempts(OpenAIChat())
         attempts.read(chunk("stop", content="Whole."))

@@ -231,7 +231,7 @@ class Attempts:
             self.reading.builder.confirm_failure(error)
         elif self.reading.end_if_whole():
             pass
-        elif shown is not None and self._whole is not None:
+        elif shown and self._whole and not _goes_beyond(self.reading, self._whole):
             self._flush()
             self.reading = self._whole
             self._ready += shown.pass_on_again(self._whole)
@@ -266,3 +266,9 @@ class Attempts:
         self.done, self.has_several = True, False
         if self._state.error is not None:
             self._state.error.turn = self.turn
+
+
+def _goes_beyond(later: Reading, whole: Reading) -> bool:
+    """Whether a replay has shown that an answer which looked whole went on after all."""
+    old, new = ("".join([draft.text for draft in r.builder.drafts()]) for r in (whole, later))
+    return later.builder.turn.id == whole.builder.turn.id and new != old and new.startswith(old)
