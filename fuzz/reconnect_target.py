@@ -104,6 +104,8 @@ def _as_one_response(frames: list[Frame]) -> list[Frame]:
         for key in ("id", "message_id", "responseId"):
             if isinstance(payload, dict) and key in payload:
                 payload = payload | {key: "same"}
+        if isinstance(payload, dict) and isinstance(payload.get("response"), dict):
+            payload = payload | {"response": payload["response"] | {"id": "same"}}
         same.append((event, payload))
     return same
 
