@@ -64,7 +64,7 @@ class Position:
         self._number, self._lane_count = number, 0
 
     def note_unread_ids(self, last_frames: bytes, count: int) -> None:
-        """Move past `count` frames with SSE ids that the lane took. These are the last of them."""
+        """Move past `count` frames with SSE ids that the lane took, given the last of them."""
         self._event_id = _last_message(last_frames).id
         self._id_count += count
 

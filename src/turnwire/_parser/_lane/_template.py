@@ -21,16 +21,15 @@ class Template:
     """
 
     __slots__ = (
-        "_layout", "_max_matches", "_run_row", "_run_shape", "buffer", "compiled", "draft", "head",
-        "index", "new_arguments", "older", "row", "split", "tail", "tails", "text_group",
+        "_layout", "_max_matches", "_run_row", "_run_shape", "buffer", "compiled", "delta_class",
+        "draft", "head", "index", "older", "row", "split", "tail", "tails", "text_group",
     )  # fmt: skip
 
     def __init__(
         self, layout: list[bytes], draft: Draft, older: "Template | None", crlf: bool
     ) -> None:
         self.draft, self.index, self.buffer = draft, draft.index, draft.new_text
-        self.new_arguments = (draft.delta_class,)
-        """What `object.__new__` takes to make a delta. A ready tuple saves the lane 3%."""
+        self.delta_class = draft.delta_class
         self.older = older
         """The next template to try."""
         self.compiled = False
@@ -87,9 +86,9 @@ class Template:
             return start, 0
 
         self.buffer += "".join(texts).encode()
-        new_arguments, index = self.new_arguments, self.index
+        delta_class, index = self.delta_class, self.index
         for text in texts:
-            delta = _new(*new_arguments)  # Quicker than calling the dataclass.
+            delta = _new(delta_class)  # Quicker than calling the dataclass.
             delta.index = index
             delta.text = text
             events.append(delta)
