@@ -52,7 +52,10 @@ class _Attempt:
         self.actions = AttemptActions(response.actions, has_turn_id=turn_id is not None)
 
     def length(self) -> int:
-        """How much text it has had, with what it retracted. Each later attempt may ask."""
+        """How much text it has had, with what it retracted.
+
+        The answer is kept until more events come, since each later attempt would add it up again.
+        """
         if self.known_length is None:
             builder = self.reading.builder
             standing = sum([len(draft.text) for draft in builder.drafts()])
@@ -82,11 +85,8 @@ class ShownTurn:
         attempt.join(response, state.id)
         if state.actions is not None:
             attempt.actions.adopt(state.actions)
-        attempt.reports, attempt.steps, attempt.usage = (
-            dict(reports),
-            state.steps,
-            state.usage,
-        )
+        attempt.reports = dict(reports)
+        attempt.steps, attempt.usage = state.steps, state.usage
         self._stored = attempt if is_stored else None
         self._attempts = {first: attempt}
         self._behind: _Attempt | None = None
@@ -113,16 +113,17 @@ class ShownTurn:
         state = self._on_show.reading.builder.state.copy()
         state.steps, state.usage = self._steps, state.usage or self._usage
         state.actions = self._on_show.response.actions.ledger
-        if state.extra_usage != self._other_usage:  # A replay repeats what a stored turn had.
+        # If the two are equal, a replay has reported again the extra tokens of a stored turn.
+        if state.extra_usage != self._other_usage:
             state.extra_usage = add_usages([self._other_usage, state.extra_usage])
         state.tools_requested = max(state.tools_requested or [], self._tools_requested, key=len)
         return state
 
     def is_another_response(self, reading: Reading) -> bool:
         """Whether this attempt is behind, and has another id than the turn shows."""
-        attempt = self._attempts.get(reading)
-        is_behind = attempt is not None and attempt is self._behind
-        return is_behind and attempt is not None and attempt.response is not self._on_show.response
+        if self._behind is None or self._behind.reading is not reading:
+            return False
+        return self._behind.response is not self._on_show.response
 
     def has_repeated_all(self, reading: Reading) -> bool:
         """Whether this attempt has all the parts and actions that are shown."""
@@ -148,7 +149,7 @@ class ShownTurn:
             if not isinstance(event, Delta):
                 self._pass_on_other(attempt, event, passed)
             elif attempt is self._on_show:
-                event.index = self._indexes.get(event.index, event.index + self._offset)
+                event.index = self._index_of(event.index)
                 passed.append(event)
             elif not self._comparison.add_delta(event) or self._has_caught_up(attempt):
                 passed += self.take_over()
@@ -182,7 +183,7 @@ class ShownTurn:
         else:
             resolved = list(map(ActionResolved, new.actions.withdraw_unrepeated()))
         self._stored = None
-        # With no ids, only another answer shows that it is another response.
+        # An attempt with no id is taken for a replay, unless its answer differs.
         is_another_answer = has_retracted and new.reading.builder.state.id is None
         is_same = new.response is old.response and not is_another_answer
         return [*resolved, *part_events, *self._correct_progress(new, is_same_response=is_same)]
@@ -312,6 +313,7 @@ class ShownTurn:
     def _leave(self, response: Response) -> list[Event]:
         """Another response has taken over, so no answer to this one's actions counts any more."""
         actions, self._tools_requested = response.actions, []
+        # A replay of a body with a spliced retry brings these again, and must not ask them.
         if response.abandoned_length is not None:
             return list(map(ActionResolved, actions.ledger.resolve_all()))
         return list(map(ActionResolved, actions.withdraw(actions.ledger.waiting_positions())))
