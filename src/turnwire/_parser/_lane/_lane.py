@@ -53,8 +53,8 @@ class RepeatLane:
             try:
                 if (rest := data.removeprefix(template.head)) == data:
                     pass
-                elif template.tail is None:  # There are holes besides the text: use the pattern.
-                    row = template.split(rest, 1)
+                elif template.pattern is not None:  # There are holes besides the text.
+                    row = template.pattern.split(rest, 1)
                     encoded = row.pop(template.text_group)
                     if row == template.row:
                         text = encoded.decode()
@@ -67,7 +67,8 @@ class RepeatLane:
                             encoded = text.encode()
                         break
                 elif (  # String methods see that this fits in half the time that a pattern takes.
-                    (encoded := rest.removesuffix(template.tail)) != rest
+                    template.tail is not None
+                    and (encoded := rest.removesuffix(template.tail)) != rest
                     and (text := encoded.decode())
                     and text.isprintable()
                     and '"' not in text
@@ -75,13 +76,10 @@ class RepeatLane:
                 ):
                     break
                 else:  # The text has an escape, or the frame has padding.
-                    encoded, _, tail = rest.partition(b'"')
-                    text = encoded.decode()
-                    if "\\" in text or not text.isprintable():
-                        source = rest.decode()
-                        text, end = scan_string(source, 0)
-                        encoded, tail = text.encode(), source[end:].encode()
-                    if tail in template.tails and text:
+                    source = rest.decode()
+                    text, end = scan_string(source, 0)
+                    if text and source[end:] in template.tails:
+                        encoded = text.encode()
                         break
             except (ValueError, IndexError):  # Bad UTF-8 or escapes, or no match to pop from.
                 pass

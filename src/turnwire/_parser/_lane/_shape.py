@@ -32,7 +32,7 @@ is_only_structure = re.compile(rb'"?(?:[][{}:,\s]|"[a-z_]++":|null|true|false)*+
 class Shape:
     """A compiled layout. It matches one frame or, if it `is_for_runs`, many in a row."""
 
-    __slots__ = ("is_new", "split", "step", "text_group")
+    __slots__ = ("is_new", "pattern", "step", "text_group")
 
     def __init__(self, layout: Layout, is_for_runs: bool) -> None:
         sources = [b"(.{%d})" % each if isinstance(each, int) else each for each in layout]
@@ -42,10 +42,10 @@ class Shape:
         ]
         frame = b"".join(sources)
         pattern = re.compile(frame + _OR_ALL_THE_REST if is_for_runs else rb"\A" + frame, re.DOTALL)
-        self.split = pattern.split
+        self.pattern = pattern
         self.text_group = pattern.groupindex["text"]
         self.step = pattern.groups + 1
-        """How many entries `split` gives for each match."""
+        """How many entries the pattern's `split` gives for each match."""
         self.is_new = True
 
 
@@ -53,8 +53,9 @@ shape_of = lru_cache(maxsize=512)(Shape)
 
 
 @lru_cache(maxsize=64)
-def padded_tails(before: bytes, after: bytes) -> frozenset[bytes]:
+def padded_tails(before: bytes, after: bytes) -> frozenset[str]:
     """The usual ways for a frame to go on after its text, with spaces around its last brace."""
     paddings = [b" " * count for count in range(_MAX_PADDING)]
     braces = [padding + b"}" for padding in paddings] + [b"}" + padding for padding in paddings]
-    return frozenset([before + brace + after for brace in braces])
+    tails = [before + brace + after for brace in braces]
+    return frozenset([tail.decode("utf-8", "surrogateescape") for tail in tails])

@@ -1,6 +1,7 @@
 """A cut frame, ready to be matched against the frames that follow it."""
 
-from collections.abc import Callable, Container
+import re
+from collections.abc import Container
 from operator import eq
 
 from ..._model._events import Event
@@ -17,12 +18,12 @@ class Template:
 
     `RepeatLane.read` applies it to a read that is exactly one frame, and `run` to any other. After
     the `head`, `read` matches in one of three ways: by the `tail` if the text is the only hole, by
-    the set of `tails` if there is padding too, and else by a pattern's `split` and its `row`.
+    the set of `tails` if it has an escape or there is padding, and else by a `pattern`.
     """
 
     __slots__ = (
         "_layout", "_max_matches", "_run_row", "_run_shape", "buffer", "compiled", "delta_class",
-        "draft", "head", "index", "older", "row", "split", "tail", "tails", "text_group",
+        "draft", "head", "index", "older", "pattern", "row", "tail", "tails", "text_group",
     )  # fmt: skip
 
     def __init__(
@@ -40,18 +41,21 @@ class Template:
             layout = layout.copy()
             layout[::2] = [piece.replace(b"\n", b"\r\n") for piece in layout[::2]]
         self.head = layout[0]
-        self.tails: Container[bytes] = ()
-        """All that can follow the text's last quote."""
         self.tail: bytes | None = None
-        """The frame from that quote on: empty if it varies, and `None` if a pattern is needed."""
+        """The frame from the text's last quote on, if that never varies."""
+        self.tails: Container[str] = ()
+        """All that can follow that quote."""
+        self.pattern: re.Pattern[bytes] | None = None
+        """Set if there are holes besides the text and the padding."""
         if len(layout) == 3:
-            self.tail, self.tails = b'"' + layout[2], (layout[2],)
+            self.tail = b'"' + layout[2]
+            # Bytes that are no UTF-8 become a string that no frame decodes to, so none fits.
+            self.tails = (layout[2].decode("utf-8", "surrogateescape"),)
         elif len(layout) == 5 and layout[3] is PADDED_BRACE and not layout[2].strip(b"]} "):
-            self.tail, self.tails = b"", padded_tails(layout[2], layout[4])
+            self.tails = padded_tails(layout[2], layout[4])
         else:
             shape, self.row = self._compile([b"", *layout[1:]], is_for_runs=False)
-            self.split: Callable[[bytes, int], list[bytes]] = shape.split
-            self.text_group = shape.text_group
+            self.pattern, self.text_group = shape.pattern, shape.text_group
 
     def run(self, frames: bytes, start: int, events: list[Event]) -> tuple[int, int]:
         """Take frames that fit, from `start` on. Return where they end, and how many they are."""
@@ -61,7 +65,7 @@ class Template:
             shape, self._run_row = self._compile(self._layout, is_for_runs=True)
             self._run_shape = shape
         # One flat list. For each frame: an empty gap, its groups, and `_OR_ALL_THE_REST`.
-        found = shape.split(frames[start:], self._max_matches)
+        found = shape.pattern.split(frames[start:], self._max_matches)
         rest = found.pop()
         if found[-1]:
             rest = found[-1]
@@ -79,7 +83,7 @@ class Template:
         if len(texts) < matched:
             # If another part's frames come between, matching all the rest each time is quadratic.
             self._max_matches = len(texts) or 1
-            rest = shape.split(frames[start:], self._max_matches)[-1]
+            rest = shape.pattern.split(frames[start:], self._max_matches)[-1]
         elif self._max_matches:
             self._max_matches = 2 * self._max_matches if self._max_matches < 256 else 0
         if not texts:
@@ -97,7 +101,7 @@ class Template:
     def _compile(
         self, layout: list[bytes], *, is_for_runs: bool
     ) -> tuple[Shape, list[bytes | None]]:
-        """The shape, and what its `split` gives for a frame that fits, less the text."""
+        """The shape, and what its pattern's `split` gives for a frame that fits, less the text."""
         key: list[bytes | int] = [*layout]
         row: list[bytes | None] = [b""]
         for position in range(0, len(layout), 2):
