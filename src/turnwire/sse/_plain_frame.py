@@ -13,9 +13,9 @@ def read_plain_frame(frame: bytes) -> tuple[str, str, bytes] | None:
     `None` if the bytes are anything else, such as two frames or half of one.
     """
     if _CR in frame:
-        if frame[-3:] != b"\n\r\n":
+        as_sent, frame = frame, frame.replace(b"\r", b"")
+        if frame.replace(b"\n", b"\r\n") != as_sent:  # Not every line ends with CRLF.
             return None
-        frame = b"\n".join(frame.splitlines()) + b"\n"
     line, _, rest = frame.partition(b"\n")
     event = "message"
     if rest != b"\n":
