@@ -21,20 +21,28 @@ class MessageKind(Enum):
     AFTER_GAP = auto()  # Messages are missing before it.
 
 
+class _Progress(Enum):
+    """How far a resumed body has come. A server may begin it some messages before the cursor."""
+
+    BEFORE_CURSOR = auto()  # So a message without a number is a repeat too.
+    AT_CURSOR = auto()  # As far as is known. A body starts here.
+    PAST_CURSOR = auto()  # From here on, nothing counts as a repeat by its number.
+
+
 class Resumption:
     """Judges the messages of one resumed body, for as long as it `is_needed`."""
 
-    __slots__ = ("_has_caught_up", "_is_before_cursor", "_may_start_over", "_reading")
+    __slots__ = ("_may_start_over", "_progress", "_reading")
 
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._may_start_over = True
-        self._is_before_cursor = self._has_caught_up = False
+        self._progress = _Progress.AT_CURSOR
 
     def is_needed(self) -> bool:
         """A gap can come anywhere: a server may send what it stored, and then join the live
         stream. The lane reads no numbers, so it stays off for as long as this is true."""
-        is_settled = self._has_caught_up and not self._may_start_over
+        is_settled = self._progress is _Progress.PAST_CURSOR and not self._may_start_over
         return not is_settled or self._reading.position.is_gapless()
 
     def judge(self, event: str, data: str, event_id: str | None) -> MessageKind:
@@ -47,14 +55,17 @@ class Resumption:
             return MessageKind.START
         if number is None or last is None:
             is_last = position.is_held_back(event, data)
-            is_repeat = is_last or self._is_before_cursor
-            self._has_caught_up |= last is None
+            is_repeat = is_last or self._progress is _Progress.BEFORE_CURSOR
+            if last is None:
+                self._progress = _Progress.PAST_CURSOR
         elif number > last + 1 and position.is_gapless():
             return MessageKind.AFTER_GAP
+        elif number > last or self._progress is _Progress.PAST_CURSOR:
+            self._progress = _Progress.PAST_CURSOR
+            is_last, is_repeat = number == last, False
         else:
-            self._has_caught_up |= number > last
-            is_repeat = not self._has_caught_up
-            is_last, self._is_before_cursor = number == last, is_repeat and number < last
+            is_last, is_repeat = number == last, True
+            self._progress = _Progress.AT_CURSOR if is_last else _Progress.BEFORE_CURSOR
         if is_last:
             position.release(event_id)
         return MessageKind.REPEAT if is_repeat else MessageKind.NEW
