@@ -14,6 +14,7 @@ from .._model._errors import (
     event_too_large,
 )
 from .._model._values import Cursor, TurnStatus
+from .._turn._builder import Stage
 from .._turn._draft import Draft
 from .._turn._memory import HUGE_PAYLOAD, size_of_events
 from .._turn._turn import Turn
@@ -68,11 +69,6 @@ class _Input(Enum):
     CLOSED = auto()  # The reading has ended or failed, so more bytes are ignored.
 
 
-# In Python 3.11, looking up an enum's member takes as long as a call.
-_UNKNOWN, _STREAM, _DOCUMENT, _HTTP_ERROR = _Content
-_OPEN, _ENDED, _CLOSED = _Input
-
-
 class Connection:
     """Turns bytes into messages for a `Receiver`, and a fault in them into the builder's failure.
 
@@ -90,10 +86,10 @@ class Connection:
         self.lane = RepeatLane(lane)
         self._limits = receiver.reading.builder.limits
         self._room = self._limits.max_stream_size  # How many more bytes the body may have.
-        self._content = _UNKNOWN if 200 <= http_status < 300 else _HTTP_ERROR
-        self._input = _OPEN
+        self._content = _Content.UNKNOWN if 200 <= http_status < 300 else _Content.HTTP_ERROR
+        self._input = _Input.OPEN
         # While this holds, a read that is exactly one frame needs no framer. Most reads are.
-        self._is_between_frames = self._content is _UNKNOWN
+        self._is_between_frames = self._content is _Content.UNKNOWN
         self._framer: Framer | None = None
         self._kept = bytearray()
         self._message_count = 0
@@ -123,13 +119,13 @@ class Connection:
                 if frame is not data:
                     lane.has_crlf = True
                 self._deliver(event, text, frame)
-                if self._content is _UNKNOWN:
+                if self._content is _Content.UNKNOWN:
                     self._keep(data)
             elif data and self._takes_input():
                 self._read_bytes(data)
         except StreamError as error:
             self._fail(error)
-        if lane.is_active or self._receiver.reading.builder.done:
+        if lane.is_active or self._receiver.reading.builder.stage is not Stage.OPEN:
             self._after_input()
 
     def read_message(self, event: str, data: str, event_id: str | None) -> None:
@@ -138,7 +134,7 @@ class Connection:
             return
         # Half a surrogate pair is read as its JSON escape would be.
         encoded = data.encode("utf-8", "backslashreplace")
-        if self._content is _HTTP_ERROR:
+        if self._content is _Content.HTTP_ERROR:
             self.read(encoded + b"\n" if event else b"")
             return
         self._room -= self.lane.pause()
@@ -152,11 +148,11 @@ class Connection:
 
     def read_eof(self, *, keep_open: bool) -> None:
         """End the reading or fail it, unless the body was only cut and `keep_open` is set."""
-        if self._input is _CLOSED:
+        if self._input is _Input.CLOSED:
             return
         try:
-            if self._content is not _HTTP_ERROR:
-                if self._input is _OPEN:
+            if self._content is not _Content.HTTP_ERROR:
+                if self._input is _Input.OPEN:
                     self._read_rest()
                 self._receiver.end_input(may_reconnect=keep_open)
         except StreamError as error:
@@ -170,7 +166,7 @@ class Connection:
 
     def final_error(self, error: TurnError) -> TurnError:
         """The error to end with. Under an error status the server's own is known, and wins."""
-        if self._content is not _HTTP_ERROR or self._input is _CLOSED:
+        if self._content is not _Content.HTTP_ERROR or self._input is _Input.CLOSED:
             return error
         reader = self._receiver.reading.reader
         refusal = _diagnosis.http_error(bytes(self._kept), self._http_status, reader)
@@ -185,25 +181,25 @@ class Connection:
 
     def close(self) -> None:
         """Ignore the rest of the body, and let go of the buffers."""
-        if self._input is _CLOSED:
+        if self._input is _Input.CLOSED:
             return
         self.note_lane_frames()
-        is_in_document = self._content is _DOCUMENT and self._input is _OPEN
+        is_in_document = self._content is _Content.DOCUMENT and self._input is _Input.OPEN
         if is_in_document or (self._framer is not None and self._framer.unfinished()):
             self._receiver.reading.note_cut(_IN_A_FRAME)
-        self._input, self._is_between_frames, self._framer = _CLOSED, False, None
+        self._input, self._is_between_frames, self._framer = _Input.CLOSED, False, None
         self._kept.clear()
         self.lane.close()
 
     # Around each read
 
     def _takes_input(self) -> bool:
-        if self._input is _ENDED:
+        if self._input is _Input.ENDED:
             raise RuntimeError("this body has ended: call reconnect() before feeding the next")
-        return self._input is _OPEN
+        return self._input is _Input.OPEN
 
     def _after_input(self) -> None:
-        if self._receiver.reading.builder.done:
+        if self._receiver.reading.builder.stage is not Stage.OPEN:
             self.close()
         elif self._is_between_frames and self.lane.is_active:
             self.lane.resume(min(self._room, self._limits.max_event_size))
@@ -218,11 +214,13 @@ class Connection:
         self._room -= len(data)
         if self._room < 0:
             data = data[: self._room]
-        if self._content is not _STREAM:
+        if self._content is not _Content.STREAM:
             self._keep(data)
-        if self._content is _DOCUMENT or self._content is _HTTP_ERROR:
+        if self._content is _Content.DOCUMENT or self._content is _Content.HTTP_ERROR:
             framer.clear()
-            is_error_long_enough = self._content is _HTTP_ERROR and len(self._kept) == MAX_BODY_SIZE
+            is_error_long_enough = (
+                self._content is _Content.HTTP_ERROR and len(self._kept) == MAX_BODY_SIZE
+            )
             if self._room < 0 or is_error_long_enough:
                 raise self._stream_too_large()
             return
@@ -232,7 +230,7 @@ class Connection:
             self._read_slices(data, framer)
         if framer.error or self._room < 0:
             raise framer.error or self._stream_too_large()
-        self._is_between_frames = self._content is _STREAM and not framer.is_in_frame
+        self._is_between_frames = self._content is _Content.STREAM and not framer.is_in_frame
 
     def _read_slices(self, data: bytes, framer: Framer) -> None:
         """All the events of one read are held until it returns, so their memory has a bound too."""
@@ -250,11 +248,11 @@ class Connection:
 
     def _keep(self, data: bytes) -> None:
         """Keep the start of a body that is not known to be a stream, or all of a document."""
-        size = 0 if self._content is _DOCUMENT else MAX_BODY_SIZE - len(self._kept)
+        size = 0 if self._content is _Content.DOCUMENT else MAX_BODY_SIZE - len(self._kept)
         self._kept += data[:size]
-        if self._content is _UNKNOWN and _diagnosis.is_document(self._kept):
-            self._content = _DOCUMENT
-        if self._content is _DOCUMENT:
+        if self._content is _Content.UNKNOWN and _diagnosis.is_document(self._kept):
+            self._content = _Content.DOCUMENT
+        if self._content is _Content.DOCUMENT:
             limit = self._limits.max_event_size
             self._kept += memoryview(data)[size : size + limit + 1]
             if len(self._kept) > limit:
@@ -302,7 +300,7 @@ class Connection:
         if interpreter.skipped and (
             lines := [line for is_after, line in interpreter.skipped if is_after == after_data]
         ):
-            reader, has_started = self._receiver.reading.reader, self._content is _STREAM
+            reader, has_started = self._receiver.reading.reader, self._content is _Content.STREAM
             _diagnosis.check_skipped("\n".join(lines), reader, has_started=has_started)
 
     def _deliver(self, event: str, data: str, frame: bytes) -> None:
@@ -319,8 +317,8 @@ class Connection:
         event_count = len(builder.events)
         # SSE keeps spaces after an event's name, but no server means anything by them.
         promise = receiver.read(event.rstrip(" \t") or "message", data, event_id)
-        if self._content is _UNKNOWN and receiver.reading.builder.started:
-            self._content = _STREAM
+        if self._content is _Content.UNKNOWN and receiver.reading.builder.started:
+            self._content = _Content.STREAM
             self._kept.clear()
         if promise is not None:
             is_numbered = receiver.reading.reader.last_sequence_number is not None
@@ -346,8 +344,8 @@ class Connection:
         self._room -= self.lane.pause()
         self.note_lane_frames()
         framer, self._framer = self._framer, None
-        self._input, self._is_between_frames = _ENDED, False
-        if self._content is _DOCUMENT:
+        self._input, self._is_between_frames = _Input.ENDED, False
+        if self._content is _Content.DOCUMENT:
             self._read_document()
         elif framer is not None and (frame := framer.unfinished()):
             self._read_unfinished_frame(frame)
@@ -366,7 +364,7 @@ class Connection:
                 raise
             reading.builder.fail(error)
         if self._receiver.reading.builder.started:
-            self._content = _STREAM
+            self._content = _Content.STREAM
 
     def _read_unfinished_frame(self, frame: bytes) -> None:
         """A last message that lacks its blank line counts if it is whole."""
@@ -398,7 +396,9 @@ class Connection:
     def _explain_end(self, *, may_be_cut: bool) -> TurnError:
         """Why the turn has not ended, though the body has."""
         reading = self._receiver.reading
-        if self._content is _STREAM or (self._content is _DOCUMENT and reading.cut_reason):
+        if self._content is _Content.STREAM or (
+            self._content is _Content.DOCUMENT and reading.cut_reason
+        ):
             return TruncatedStream(reading.cut_reason or _BETWEEN_FRAMES)
         error = _diagnosis.diagnose(bytes(self._kept), reading.reader, may_be_cut=may_be_cut)
         had_earlier_body = self._receiver.turn.status is not TurnStatus.PENDING

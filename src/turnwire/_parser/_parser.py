@@ -130,7 +130,7 @@ class Parser:
         if events is None:
             self._connection.read(data)
             return self._attempts.take_events()
-        return self._attempts.pass_on(events) if self._attempts.has_several else events
+        return events if self._attempts.shown is None else self._attempts.pass_on(events)
 
     def feed_message(self, message: MessageLike | Comment) -> list[Event]:
         """Like `feed`, for a message that another SSE decoder has framed.

@@ -12,6 +12,7 @@ A call that finds the stream at fault raises a `StreamError`. The parser turns t
 
 from collections.abc import Callable, Iterable
 from copy import copy
+from enum import Enum, auto
 from typing import Any, TypeVar, Unpack
 
 from .._model._actions import Action
@@ -53,7 +54,7 @@ from .._model._values import (
 )
 from .._util._json import AsSent
 from .._util._text import encodable, excerpt, match_text
-from ._draft import CHANGEABLE, Draft
+from ._draft import CHANGEABLE, Draft, DraftStage
 from ._ledger import ActionLedger
 from ._memory import TEXT_FACTOR, MemoryBudget
 from ._reconcile import corrected_answer, judge_calls
@@ -78,6 +79,16 @@ _ENDINGS: dict[str, tuple[TurnStatus, IncompleteReason | None]] = {
     **{reason: (TurnStatus.INCOMPLETE, reason) for reason in IncompleteReason},
     TurnStatus.INCOMPLETE: (TurnStatus.INCOMPLETE, IncompleteReason.OTHER),
 }
+
+
+class Stage(Enum):
+    """Whether a builder takes a reader's calls. In any stage, its turn may not have `started`."""
+
+    OPEN = auto()
+    HOLDING_FAILURE = auto()
+    """The stream has failed, and no event has said so. The owner opens or ends the builder next."""
+    ENDED = auto()
+    """The ending is in `events`. There is no way back."""
 
 
 class TurnBuilder:
@@ -106,9 +117,9 @@ class TurnBuilder:
 
     __slots__ = (
         "_advice", "_empty_call", "_holds_failure", "_newest", "_origin", "_resolving_error",
-        "_restated", "_strict", "done", "events", "failure", "first_unknown", "limits", "memory",
+        "_restated", "_strict", "events", "failure", "first_unknown", "limits", "memory",
         "next_index", "only_lacks_answers", "originals", "reports", "retracted_length",
-        "retractions", "started", "state", "turn",
+        "retractions", "stage", "started", "state", "turn",
     )  # fmt: skip
 
     def __init__(
@@ -128,8 +139,7 @@ class TurnBuilder:
         self.limits = limits
         self.started = False
         """Whether the turn has begun."""
-        self.done = False
-        """Whether it has ended, or has a `failure`. A reader's calls then do nothing."""
+        self.stage = Stage.OPEN
         self.failure: TurnError | None = None
         """The error that `fail` was given, while it is held."""
         self.memory = MemoryBudget(limits.max_turn_size)
@@ -156,6 +166,11 @@ class TurnBuilder:
 
     # The turn as a whole
 
+    @property
+    def done(self) -> bool:
+        """Whether the turn has ended, or has a `failure`. A reader's calls then do nothing."""
+        return self.stage is not Stage.OPEN
+
     def restore(self, turn: Turn) -> None:
         """Make a new builder hold a copy of `turn`, with no event. Any failure of it is undone.
 
@@ -181,7 +196,7 @@ class TurnBuilder:
             if (new_id := facts.get("id")) and self.state.id not in (None, new_id):
                 raise Restarted("a second turn started inside the first")
             self.deviate("the start event was repeated or came late")
-        elif not self.done:
+        elif self.stage is Stage.OPEN:
             self.state.describe(facts)
             self.started, self.first_unknown = True, None
             state = self.state
@@ -195,7 +210,7 @@ class TurnBuilder:
 
         Raises `TypeError` for a name that is no fact.
         """
-        if not self.done:
+        if self.stage is Stage.OPEN:
             self.state.describe(facts)
 
     def deviate(self, what: str) -> None:
@@ -203,7 +218,7 @@ class TurnBuilder:
 
         Raises `MalformedStream` instead if the builder is strict.
         """
-        if self.done:
+        if self.stage is not Stage.OPEN:
             return
         if self._strict:
             raise MalformedStream(what)
@@ -217,12 +232,12 @@ class TurnBuilder:
         The builder's own methods count what they keep. Call this if the reader itself keeps
         something that can pile up. A payload counts once, however often this is called.
         """
-        if not self.done:
+        if self.stage is Stage.OPEN:
             self.memory.spend_on_json(source)
 
     def count_size(self, size: int) -> None:
         """Count `size` bytes of memory towards `max_turn_size`, for what a reader builds itself."""
-        if not self.done:
+        if self.stage is Stage.OPEN:
             self.memory.spend(size)
 
     def end(self, status: TurnStatus | IncompleteReason = TurnStatus.COMPLETED) -> None:
@@ -254,19 +269,19 @@ class TurnBuilder:
 
         `resolves_actions` says that the server waits for no action after this error.
         """
-        if self.done:
+        if self.stage is not Stage.OPEN:
             return
         if resolves_actions:  # Not yet, since they still need answers if the error is retried.
             self._resolving_error = error
         if not isinstance(error, ServerError):
             error.advice = error.advice or self._advice
-        self.failure, self.done = error, True
+        self.failure, self.stage = error, Stage.HOLDING_FAILURE
         if not self._holds_failure:
             self.confirm_failure(error)
 
     def dismiss_failure(self) -> None:
         """For the owner of a builder that holds its failure: go on as if there had been none."""
-        self.failure, self.done = None, False
+        self.failure, self.stage = None, Stage.OPEN
 
     def confirm_failure(self, error: TurnError) -> None:
         """For the owner of a builder that holds its failure: end the turn with `error` now."""
@@ -306,11 +321,11 @@ class TurnBuilder:
         After the part's end, text goes to a new part as a deviation, and arguments are a
         `MalformedStream`. After its retraction, text is void.
         """
-        if not text or self.done:
+        if not text or self.stage is not Stage.OPEN:
             return
         if not draft.text_field:
             raise MalformedStream(f"text arrived for a {draft.kind.__name__}, which has none")
-        if not draft.is_open:
+        if draft.stage is not DraftStage.OPEN:
             self._append_after_end(draft, text)
             return
         self.memory.spend(TEXT_FACTOR * len(text.encode("utf-8", "surrogatepass")))
@@ -344,7 +359,7 @@ class TurnBuilder:
         `None` never overwrites a value. An open part that is changed `quietly` shows the change
         when it ends. Raises `TypeError` for a field that the part lacks, or that cannot change.
         """
-        if self.done or not draft.stands:
+        if self.stage is not Stage.OPEN or not draft.stands:
             return False
         news, changeable = {}, CHANGEABLE[draft.kind]
         for name, value in fields.items():
@@ -352,13 +367,14 @@ class TurnBuilder:
                 raise TypeError(f"cannot update {sorted(fields.keys() - changeable)}")
             if value is not None:
                 news[name] = value
-        if draft.kind is ToolCall and not draft.is_open and _renames(draft, news):
+        is_open = draft.is_open
+        if draft.kind is ToolCall and not is_open and _renames(draft, news):
             # The client may be running an ended call already, so its id and name are final.
             self.deviate("a later payload differs from the ended ToolCall")
             return False
         self.memory.spend_on_json()
-        is_news = not (quietly and draft.is_open) and draft.differs(news)
-        if is_news and draft.is_open:
+        is_news = not (quietly and is_open) and draft.differs(news)
+        if is_news and is_open:
             self._restate(len(draft.text) + _CHARACTERS_PER_FIELD * len(draft.get("raw")))
         draft.change(news)
         if is_news:
@@ -367,13 +383,13 @@ class TurnBuilder:
 
     def keep(self, draft: Draft, fields: JSONObject) -> None:
         """Add `fields` to a part's `raw`, with no event. It takes time only for the new ones."""
-        if draft.stands and not self.done:
+        if draft.stands and self.stage is Stage.OPEN:
             self.memory.spend_on_json()
             draft.add_to_raw(fields)
 
     def cite(self, draft: Draft, citation: JSONObject) -> None:
         """Add a citation to a `Text`. An open part reports its citations when it ends."""
-        if self.done or not draft.stands:
+        if self.stage is not Stage.OPEN or not draft.stands:
             return
         self.memory.spend_on_json()
         count = draft.add_citation(citation)
@@ -390,7 +406,7 @@ class TurnBuilder:
         Servers also close a call that a token limit cut before its first argument. So the newest
         call stays open if it is empty. It ends with the next part, or with the turn.
         """
-        if self.done or not draft.is_open:
+        if self.stage is not Stage.OPEN or draft.stage is not DraftStage.OPEN:
             return
         if draft.kind is not ToolCall or not complete:
             self._end_part(draft, complete)
@@ -430,7 +446,7 @@ class TurnBuilder:
         What is missing follows as a delta. An open part that `final` contradicts starts again. An
         ended call or reasoning part stays as it is, with a deviation.
         """
-        if self.done or not draft.stands:
+        if self.stage is not Stage.OPEN or not draft.stands:
             return
         if final == draft.text and draft.continuation is None:
             draft.replace_text(final)  # Share the payload's string instead of holding a copy.
@@ -485,13 +501,13 @@ class TurnBuilder:
     def resolve(self, action_id: str | None) -> None:
         """Report that the server no longer waits for the action with this id, if there is one."""
         ledger = self.state.actions
-        if ledger is not None and action_id is not None and not self.done:
+        if ledger is not None and action_id is not None and self.stage is Stage.OPEN:
             self.events += map(ActionResolved, ledger.resolve(action_id))
 
     def resolve_all(self) -> None:
         """Report that the server waits for no action."""
         ledger = self.state.actions
-        if ledger is not None and not self.done:
+        if ledger is not None and self.stage is Stage.OPEN:
             self.events += map(ActionResolved, ledger.resolve_all())
 
     # Progress
@@ -532,12 +548,12 @@ class TurnBuilder:
 
     def heartbeat(self, timestamp: float | None = None, comment: str | None = None) -> None:
         """Pass on a sign of life, with the server's `timestamp` or `comment` if it gave one."""
-        if not self.done:
+        if self.stage is Stage.OPEN:
             self.events.append(Heartbeat(timestamp, comment))
 
     def unknown(self, name: str, data: Any) -> None:
         """Pass on an event that the dialect does not read. `data` is its JSON value or text."""
-        if not self.done:
+        if self.stage is Stage.OPEN:
             event = Unknown(encodable(name), data)
             if not self.started:
                 self.first_unknown = self.first_unknown or event
@@ -550,7 +566,7 @@ class TurnBuilder:
         if not self.started:
             self.deviate("the stream has no start event")
             self.start()
-        return not self.done
+        return self.stage is Stage.OPEN
 
     def _report(self, event: Report) -> None:
         self.events.append(event)
@@ -625,13 +641,13 @@ class TurnBuilder:
 
     def _end_all_parts(self, *, complete: bool) -> None:
         for draft in self.state.drafts:
-            if draft.is_open:
+            if draft.stage is DraftStage.OPEN:
                 self._end_part(draft, complete)
             elif draft.has_unreported_change:
                 self.events.append(PartUpdated(draft.index, draft.part))
 
     def _conclude(self, ending: TurnEnded | TurnFailed) -> None:
-        self.done = True
+        self.stage = Stage.ENDED
         self.state.status, self.reports = ending.status, None
         self.events.append(ending)
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import Any, get_args
 
 from .._model._events import AnyDelta, ArgumentsDelta, ReasoningDelta, RefusalDelta, TextDelta
@@ -37,6 +38,19 @@ def as_started(part: Part) -> Part:
     return dataclasses.replace(part, complete=False, **no_text)
 
 
+class DraftStage(Enum):
+    """Where a part is in its life. A part that is open can also be retracted at once."""
+
+    UNSTARTED = auto()
+    """No event has shown it. It stays so if it was opened after the turn's ending."""
+    OPEN = auto()
+    """It can get deltas."""
+    ENDED = auto()
+    """Its text is final, but its other fields can still change."""
+    RETRACTED = auto()
+    """It is void. A correction may open it again, under a new index."""
+
+
 class Draft:
     """A dialect's handle on one part. `TurnBuilder.open` makes it.
 
@@ -51,8 +65,8 @@ class Draft:
 
     __slots__ = (
         "_citations", "_counted_size", "_fields", "_native", "_owns_raw", "_part", "_text",
-        "continuation", "correction", "delta_class", "has_unreported_change", "index", "is_open",
-        "kind", "new_text", "pending_surrogate", "stands", "text_field",
+        "continuation", "correction", "delta_class", "has_unreported_change", "index", "kind",
+        "new_text", "pending_surrogate", "stage", "text_field",
     )  # fmt: skip
 
     def __init__(
@@ -61,10 +75,7 @@ class Draft:
         self.index = index
         self.kind = type(part)
         self.text_field, self.delta_class = STREAMED.get(self.kind, _NOT_STREAMED)
-        self.stands = False
-        """Whether the part has started, and has not been retracted."""
-        self.is_open = False
-        """Whether it stands and has not ended, so that it can still get deltas."""
+        self.stage = DraftStage.UNSTARTED
         self.new_text = bytearray()
         """The text since `text` was last read, as UTF-8. A list of deltas would take 13 times the
         memory. It is always the same object, so the parser can hold it and add to it directly."""
@@ -84,6 +95,16 @@ class Draft:
         self._citations: list[JSONObject] | None = None  # Set while they are added one by one.
         self._owns_raw = False  # Whether `raw` is a copy that no event holds, so it may change.
         self._native = native
+
+    @property
+    def is_open(self) -> bool:
+        """Whether the part can still get deltas."""
+        return self.stage is DraftStage.OPEN
+
+    @property
+    def stands(self) -> bool:
+        """Whether the part has started, and has not been retracted."""
+        return self.stage is DraftStage.OPEN or self.stage is DraftStage.ENDED
 
     @property
     def text(self) -> str:
@@ -185,14 +206,13 @@ class Draft:
 
     def start(self, index: int) -> None:
         """Open the part under this index."""
-        self.index = index
-        self.is_open = self.stands = True
+        self.index, self.stage = index, DraftStage.OPEN
 
     def end(self, complete: bool) -> None:
         """End the part. `complete` says whether it is whole."""
-        self.is_open = False
+        self.stage = DraftStage.ENDED
         self._fields["complete"], self._part = complete, None
 
     def retract(self) -> None:
         """Void the part."""
-        self.is_open = self.stands = False
+        self.stage = DraftStage.RETRACTED

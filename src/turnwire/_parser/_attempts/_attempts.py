@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ..._model._errors import Aborted, Restarted, TruncatedStream, TurnError
 from ..._model._events import Event
 from ..._model._values import Cursor, Limits
+from ..._turn._builder import Stage
 from ..._turn._draft import Draft
 from ..._turn._turn import Turn, rebind
 from ...seam import Dialect, Repeat
@@ -17,8 +18,8 @@ class Attempts:
     """The turn's side of a parser. It is the `Receiver` of each connection, and outlives them."""
 
     __slots__ = (
-        "_dialect", "_earlier", "_limits", "_ready", "_resumption", "_retry", "_shown", "_state",
-        "_strict", "_whole", "done", "failure", "has_several", "reading", "turn",
+        "_dialect", "_earlier", "_limits", "_ready", "_resumption", "_retry", "_state", "_strict",
+        "_whole", "done", "failure", "reading", "shown", "turn",
     )  # fmt: skip
 
     def __init__(
@@ -33,10 +34,11 @@ class Attempts:
         """The attempt that is being read."""
         self._state = reading.builder.state  # What `turn` shows.
         self.turn = Turn(self._state, reading.reader.raw)
-        self.done = self.has_several = False
+        self.done = False
         self.failure: TurnError | None = None
         """The error that would have ended the turn, while it is held for another attempt."""
-        self._shown: ShownTurn | None = None
+        self.shown: ShownTurn | None = None
+        """What the caller has seen. With one attempt it is `None`, as nothing is compared."""
         self._resumption: Resumption | ImpossibleResumption | None = None
         self._earlier: Reading | None = None  # To go back to, if `reading` never starts.
         self._whole: Reading | None = None  # The last answer that was whole, and was replaced.
@@ -45,7 +47,7 @@ class Attempts:
     def go_on_from(self, turn: Turn) -> None:
         """Treat `turn` as a first attempt that the caller has already seen."""
         self.reading.restore(turn)
-        self._shown, self.has_several = ShownTurn(self.reading, is_stored=True), True
+        self.shown = ShownTurn(self.reading, is_stored=True)
         self._start_over()
 
     def cursor(self) -> Cursor:
@@ -72,8 +74,8 @@ class Attempts:
         for state in (self.reading.builder.state, self._state):
             if state.actions is not None:
                 state.actions.resolve(action_id)
-        if self._shown is not None:
-            self._shown.note_answer(action_id)
+        if self.shown is not None:
+            self.shown.note_answer(action_id)
 
     # What a connection calls
 
@@ -105,7 +107,7 @@ class Attempts:
             return
         self._flush()
         # An attempt that has not repeated all that was shown is more likely cut than whole.
-        if self._shown is None or self._shown.has_repeated_all(reading):
+        if self.shown is None or self.shown.has_repeated_all(reading):
             reading.reader.on_drop()
         if not reading.builder.done:
             reading.pause()
@@ -115,7 +117,7 @@ class Attempts:
     def take_events(self) -> list[Event]:
         """The events since the last call. A failure ends the turn, unless `retry` holds it."""
         builder = self.reading.builder
-        if not (builder.done or self.has_several):  # As nearly always.
+        if builder.stage is Stage.OPEN and self.shown is None:  # As nearly always.
             events, builder.events = builder.events, []
             return events
         if (failure := builder.failure) is not None:
@@ -124,21 +126,21 @@ class Attempts:
             self._hold(failure)
             if not (is_gap or (self._retry is not None and self._retry(failure))):
                 return self.give_up()
-        if self._shown is None:
+        if self.shown is None:
             events, builder.events = builder.events, []
         else:
             self._flush()
             events, self._ready = self._ready, []
-        if builder.done and not self.done:
+        if builder.stage is Stage.ENDED and not self.done:
             self._finish()
         return events
 
     def pass_on(self, events: list[Event]) -> list[Event]:
         """What the caller gets for these events of the attempt that is being read."""
-        assert self._shown is not None
-        on_show = self._shown.reading
-        events = self._shown.pass_on(self.reading, events)
-        if self._shown.reading is not on_show:
+        assert self.shown is not None
+        on_show = self.shown.reading
+        events = self.shown.pass_on(self.reading, events)
+        if self.shown.reading is not on_show:
             self._note_replaced(on_show)
             self._show()
         return events
@@ -162,15 +164,15 @@ class Attempts:
 
     def _owner_of_cursor(self) -> Reading:
         """While another response only repeats what was shown, the turn keeps the id that it had."""
-        reading, shown = self._latest_started(), self._shown
+        reading, shown = self._latest_started(), self.shown
         return shown.reading if shown and shown.is_another_response(reading) else reading
 
     def _start_over(self) -> None:
         old, new = self.reading, Reading(self._dialect, self._limits, self._strict)
-        if self._shown is None:
+        if self.shown is None:
             events, old.builder.events = old.builder.events, []
             if old.builder.started or old.builder.reports:
-                self._ready, self._shown, self.has_several = events, ShownTurn(old), True
+                self._ready, self.shown = events, ShownTurn(old)
             else:  # Nothing but heartbeats was shown, so there is nothing to compare with.
                 new.builder.events = events
         self._flush()
@@ -183,8 +185,8 @@ class Attempts:
         if not old.builder.drafts():
             old.builder.deviate("the start event was repeated or came late")
         self._start_over()
-        assert self._shown is not None
-        self._shown.note_abandoned(old)
+        assert self.shown is not None
+        self.shown.note_abandoned(old)
         self.reading.take_over_body(old)
 
     def _read_resumed(
@@ -220,7 +222,7 @@ class Attempts:
 
     def _end_with(self, error: TurnError) -> None:
         """Fail with what is shown, unless an earlier attempt had the whole answer."""
-        shown = self._shown
+        shown = self.shown
         if shown is not None:
             on_show = shown.reading
             if on_show is not self.reading and shown.has_repeated_all(self.reading):
@@ -245,7 +247,7 @@ class Attempts:
 
     def _flush(self) -> None:
         """Pass the builder's events through the layer, if there is one, and update the turn."""
-        if self._shown is not None:
+        if self.shown is not None:
             builder = self.reading.builder
             events, builder.events = builder.events, []
             self._ready += self.pass_on(events)
@@ -254,16 +256,16 @@ class Attempts:
             self._show()
 
     def _show(self) -> None:
-        reading = self.reading if self._shown is None else self._shown.reading
-        self._state = reading.builder.state if self._shown is None else self._shown.state()
+        reading = self.reading if self.shown is None else self.shown.reading
+        self._state = reading.builder.state if self.shown is None else self.shown.state()
         rebind(self.turn, self._state, reading.reader.raw if self._state.raw is None else None)
 
     def _finish(self) -> None:
         """From here on only the turn and the cursor are needed."""
         self.reading.release_reader()
         self._show()
-        self._shown = self._earlier = self._whole = self._resumption = self._retry = None
-        self.done, self.has_several = True, False
+        self.shown = self._earlier = self._whole = self._resumption = self._retry = None
+        self.done = True
         if self._state.error is not None:
             self._state.error.turn = self.turn
 
