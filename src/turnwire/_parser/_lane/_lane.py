@@ -10,6 +10,7 @@ from ._learner import Learner
 from ._template import Template
 
 _MAX_COST_PER_BYTE = 3 * TEXT_FACTOR  # A byte that is no UTF-8 becomes the three of U+FFFD.
+_PLAIN_BYTES = bytes(range(0x20, 0x100)).translate(None, b'"\\')  # These need no escape in JSON.
 _new = object.__new__
 
 
@@ -69,10 +70,8 @@ class RepeatLane:
                 elif (  # String methods see that this fits in half the time that a pattern takes.
                     template.tail is not None
                     and (encoded := rest.removesuffix(template.tail)) != rest
+                    and not encoded.lstrip(_PLAIN_BYTES)
                     and (text := encoded.decode())
-                    and text.isprintable()
-                    and '"' not in text
-                    and "\\" not in text
                 ):
                     break
                 else:  # The text has an escape, or the frame has padding.
