@@ -115,10 +115,8 @@ class Connection:
                 and (plain := read_plain_frame(data))
             ):
                 self._room -= size
-                event, text, frame = plain
-                if frame is not data:
-                    lane.has_crlf = True
-                self._deliver(event, text, frame)
+                event, text = plain
+                self._deliver(event, text, data)
                 if self._content is _Content.UNKNOWN:
                     self._keep(data)
             elif data and self._takes_input():
@@ -176,8 +174,7 @@ class Connection:
     def note_lane_frames(self) -> None:
         """Bring the reading's cursor and memory count up to date with what the lane has taken."""
         if self.lane.frame_count:
-            reading = self._receiver.reading
-            self._message_count += self.lane.hand_over(reading.position, reading.builder.memory)
+            self._message_count += self.lane.hand_over(self._receiver.reading)
 
     def close(self) -> None:
         """Ignore the rest of the body, and let go of the buffers."""
@@ -274,7 +271,7 @@ class Connection:
                 frame, start = frames[start : stop + 1], stop + 1
                 # The framer has marked the lines that it reported early with a CR.
                 if _CR not in frame and (plain := read_plain_frame(frame)):
-                    self._deliver(*plain)
+                    self._deliver(*plain, frame)
                 else:
                     self._read_any_frame(frame)
 
@@ -306,23 +303,20 @@ class Connection:
     def _deliver(self, event: str, data: str, frame: bytes) -> None:
         """Pass on one message, or with no `event` a comment. `frame` is for the lane to learn."""
         receiver, lane = self._receiver, self.lane
-        builder = receiver.reading.builder
         if not event:
-            builder.heartbeat(comment=data)
+            receiver.reading.builder.heartbeat(comment=data)
             return
         if lane.frame_count:
-            self.note_lane_frames()
+            self._message_count += lane.hand_over(receiver.reading)
         self._message_count += 1
         event_id, self._event_id = self._event_id, None
-        event_count = len(builder.events)
         # SSE keeps spaces after an event's name, but no server means anything by them.
         promise = receiver.read(event.rstrip(" \t") or "message", data, event_id)
         if self._content is _Content.UNKNOWN and receiver.reading.builder.started:
             self._content = _Content.STREAM
             self._kept.clear()
         if promise is not None:
-            is_numbered = receiver.reading.reader.last_sequence_number is not None
-            lane.learn(frame, promise, builder.events[event_count:], builder.memory, is_numbered)
+            lane.learn(frame, promise, receiver.reading)
         elif lane.is_active:
             lane.forget()
         lane.earlier_frame = frame

@@ -27,8 +27,8 @@ class Reading:
     """
 
     __slots__ = (
-        "builder", "cut_reason", "dialect", "has_start_event", "is_paused", "is_resumable",
-        "opening", "position", "reader",
+        "builder", "cut_reason", "dialect", "first_event", "has_start_event", "is_paused",
+        "is_resumable", "opening", "position", "reader",
     )  # fmt: skip
 
     def __init__(self, dialect: Dialect, limits: Limits, strict: bool) -> None:
@@ -51,6 +51,8 @@ class Reading:
         self.cut_reason = ""
         """Set if the last message was cut or a failure, so that the answer cannot be whole."""
         self.is_resumable = True
+        self.first_event = 0
+        """Where in `builder.events` those of the last message begin."""
 
     def restore(self, turn: Turn) -> None:
         """Stand for a turn that another parser read. No body can go on with this reading."""
@@ -66,7 +68,7 @@ class Reading:
         Raises `Restarted` if the message starts another turn, and a `StreamError` if it is bad.
         """
         builder, reader = self.builder, self.reader
-        event_count = len(builder.events)
+        self.first_event = len(builder.events)
         builder.memory.payload = data
         try:
             if len(data) <= LARGE_PAYLOAD:
@@ -77,7 +79,7 @@ class Reading:
             raise LimitExceeded(_TOO_DEEP) from None
         except StreamError:
             # After half a message, there is no right place to go on from.
-            self.is_resumable &= len(builder.events) == event_count
+            self.is_resumable &= len(builder.events) == self.first_event
             raise
         finally:
             builder.memory.payload = ""
@@ -85,7 +87,7 @@ class Reading:
             self.opening = event, data if len(data) <= LARGE_PAYLOAD else ""
             self.has_start_event = not (builder.next_index or builder.state.deviations)
         # An error by itself is no part of the answer, so a resumed body goes on from before it.
-        if builder.failure is None or len(builder.events) > event_count:
+        if builder.failure is None or len(builder.events) > self.first_event:
             if event_id is not None:
                 self.position.note_id(event_id, data)
             if reader.last_sequence_number is not None:
@@ -155,9 +157,8 @@ class Reading:
         builder = self.builder
         if len(data) > HUGE_PAYLOAD:
             builder.memory.check_json(data)
-        event_count = len(builder.events)
         promise = self.reader.read(event, data)
-        events = builder.events[event_count:]
+        events = builder.events[self.first_event :]
         if builder.reports and len(events) == 1 and isinstance(events[0], Report):
             builder.reports.counts()  # Once it is counted, the log lets go of it.
             builder.memory.spend_on_report()

@@ -6,11 +6,11 @@ It takes a quarter of their time, which makes a short answer 13 to 27% faster to
 _CR = ord("\r")
 
 
-def read_plain_frame(frame: bytes) -> tuple[str, str, bytes] | None:
+def read_plain_frame(frame: bytes) -> tuple[str, str] | None:
     """Read exactly one comment line, or one `data` line with or without an `event` line before it.
 
-    Returns the event's name ("" for a comment), its data, and the frame with LF line ends. Returns
-    `None` if the bytes are anything else, such as two frames or half of one.
+    Returns the event's name ("" for a comment) and its data. Returns `None` if the bytes are
+    anything else, such as two frames or half of one.
     """
     if _CR in frame:
         as_sent, frame = frame, frame.replace(b"\r", b"")
@@ -26,7 +26,7 @@ def read_plain_frame(frame: bytes) -> tuple[str, str, bytes] | None:
             return None
         event = name.decode("utf-8", "replace") or event
     if (data := line.removeprefix(b"data: ")) != line:
-        return event, data.decode("utf-8", "replace"), frame
+        return event, data.decode("utf-8", "replace")
     if frame[:2] == b": ":
-        return "", line[2:].decode("utf-8", "replace"), frame
+        return "", line[2:].decode("utf-8", "replace")
     return None

@@ -2,10 +2,10 @@
 
 from ..._model._events import Event
 from ..._turn._draft import Draft
-from ..._turn._memory import HUGE_PAYLOAD, TEXT_FACTOR, MemoryBudget
+from ..._turn._memory import HUGE_PAYLOAD, TEXT_FACTOR
 from ..._util._json import scan_string
 from ...seam import Lane, Repeat
-from .._position import Position
+from .._reading import Reading
 from ._learner import Learner
 from ._template import Template
 
@@ -123,7 +123,7 @@ class RepeatLane:
         self._granted = self._read_room = 0
         return size
 
-    def hand_over(self, position: Position, memory: MemoryBudget) -> int:
+    def hand_over(self, reading: Reading) -> int:
         """Move the position past the frames that were taken, and count their text as kept.
 
         Returns how many they were, and counts from zero again.
@@ -132,23 +132,16 @@ class RepeatLane:
         assert learner is not None  # Nothing is taken without a template.
         count, self.frame_count = self.frame_count, 0
         if learner.has_ids:
-            position.note_unread_ids(self._last_frames, count)
+            reading.position.note_unread_ids(self._last_frames, count)
         if learner.has_numbers:
-            position.note_unread_numbers(self._last_frames, count)
+            reading.position.note_unread_numbers(self._last_frames, count)
         while template is not None:
-            memory.spend(TEXT_FACTOR * template.draft.take_uncounted_size())
+            reading.builder.memory.spend(TEXT_FACTOR * template.draft.take_uncounted_size())
             template = template.older
         return count
 
-    def learn(
-        self,
-        frame: bytes,
-        promise: Draft | Repeat,
-        events: list[Event],
-        memory: MemoryBudget,
-        is_numbered: bool,
-    ) -> None:
-        """The general path has read `frame`. Its handler made this promise, and these events."""
+    def learn(self, frame: bytes, promise: Draft | Repeat, reading: Reading) -> None:
+        """`reading` has just read `frame`, whose handler made this promise."""
         if self._settings is None:
             return
         learner = self._learner = self._learner or Learner(self._settings)
@@ -156,10 +149,10 @@ class RepeatLane:
             learner.note_success()
             self._last_frames = b""
         self._template = learner.learn(
-            frame, self.earlier_frame, promise, events, self._template, self.has_crlf, is_numbered
+            frame, self.earlier_frame, promise, reading, self._template, self.has_crlf
         )
         self.is_active = self._template is not None
-        self._text_room = memory.room // _MAX_COST_PER_BYTE
+        self._text_room = reading.builder.memory.room // _MAX_COST_PER_BYTE
 
     def forget(self) -> None:
         """Drop all templates, since the general path has read a frame that did more than append."""

@@ -1,9 +1,10 @@
 """Deciding whether a frame may be repeated, and whether it is worth learning."""
 
-from ..._model._events import Delta, Event, PartStarted
+from ..._model._events import Delta, PartStarted
 from ..._turn._draft import Draft
 from ...seam import Lane, Repeat
 from ...seam._dialect import as_keys
+from .._reading import Reading
 from ._cut import cut
 from ._shape import ANY_ID, ANY_INTEGER
 from ._template import Template
@@ -16,6 +17,7 @@ MAX_SKIPPED_FRAMES = 256
 """The most frames that go by untried, where frames never repeat."""
 FREE_COMPILATIONS = 8
 """How many new patterns a stream gets before it has to wait between them."""
+_CR = ord("\r")
 
 
 class Learner:
@@ -45,25 +47,30 @@ class Learner:
         frame: bytes,
         earlier: bytes,
         promise: Draft | Repeat,
-        events: list[Event],
+        reading: Reading,
         older: Template | None,
         crlf: bool,
-        is_numbered: bool,
     ) -> Template | None:
         """The templates that hold after a frame whose handler made this promise.
 
-        `earlier` is the frame that the general path read before it. `events` are those that this
-        frame gave, and `older` is the newest template so far.
+        `reading` has just read it, and the `earlier` frame before it. `older` is the newest
+        template so far. `crlf` says that the frame had CRLF, even if it has LF by now.
         """
         draft, copies, ignore = (promise, 1, ()) if isinstance(promise, Draft) else promise
-        delta = _only_delta(events, draft)
-        if delta is None:
+        match reading.builder.events[reading.first_event :]:
+            case [Delta() as delta]:
+                pass
+            case [PartStarted(), Delta() as delta]:
+                older = None  # Text for an older part could mean something else after a new one.
+            case _:
+                return None
+        if delta.index != draft.index or draft.pending_surrogate:
             return None
-        if len(events) > 1:  # Text for an older part could mean something else after a new one.
-            older = None
         if not self._is_worth_a_try() or len(frame) > MAX_FRAME_SIZE:
             # Templates that keep failing are dropped, since trying them slows every frame.
             return older if self._failures < MAX_TEMPLATES else None
+        if _CR in frame:
+            frame, crlf = frame.replace(b"\r\n", b"\n"), True
         lane = self._lane
         keys = as_keys(lane.ignore.union(ignore)) if ignore else lane.ignored_keys
         layout = cut(frame, b"" if self._numbers_vary else earlier, delta.text, copies, lane, keys)
@@ -72,7 +79,7 @@ class Learner:
         self._numbers_vary |= ANY_INTEGER in layout
         # The cursor is read from the lane's last frame, whichever template that fitted. So either
         # all templates have an id or none does, and the same goes for sequence numbers.
-        has_id = ANY_ID in layout
+        has_id, is_numbered = ANY_ID in layout, reading.reader.last_sequence_number is not None
         if has_id != self.has_ids or is_numbered != self.has_numbers:
             self.has_ids, self.has_numbers, older = has_id, is_numbered, None
         elif older is not None:
@@ -97,15 +104,6 @@ class Learner:
         if self._failures >= MAX_TEMPLATES:
             self._skip = min(2 ** (self._failures - MAX_TEMPLATES), MAX_SKIPPED_FRAMES)
         return True
-
-
-def _only_delta(events: list[Event], draft: Draft) -> Delta | None:
-    """The frame's delta, if the frame did nothing but add it to the part, perhaps a new one."""
-    is_new_part = len(events) == 2 and type(events[0]) is PartStarted
-    if not (is_new_part or len(events) == 1) or draft.pending_surrogate:
-        return None
-    delta = events[-1]
-    return delta if isinstance(delta, Delta) and delta.index == draft.index else None
 
 
 def _shorten(template: Template) -> None:
