@@ -8,29 +8,20 @@ from ..sse._interpreter import Interpreter
 
 
 class Position:
-    """Follows the SSE ids and the sequence numbers of one reading's messages."""
+    """Follows the SSE ids and the sequence numbers of one reading's messages.
 
-    __slots__ = (
-        "_event_id",
-        "_first_id",
-        "_has_gaps",
-        "_held_back",
-        "_id_count",
-        "_lane_count",
-        "_lane_frames",
-        "_number",
-    )  # fmt: skip
+    The defaults are class attributes, since most streams have neither and never change them.
+    """
 
-    def __init__(self) -> None:
-        self._event_id = ""
-        self._first_id: tuple[str, int] | None = None  # With the hash of its message's data.
-        self._id_count = 0
-        self._number: int | None = None
-        self._has_gaps = False
-        # The lane parses nothing, so the number in its last frame is only looked up on demand.
-        self._lane_frames, self._lane_count = b"", 0
-        # A last message that lacked its blank line, and the cursor before it.
-        self._held_back: tuple[tuple[str, str], Cursor] | None = None
+    _event_id = ""
+    _first_id: tuple[str, int] | None = None  # With the hash of its message's data.
+    _id_count = 0
+    _number: int | None = None
+    _has_gaps = False
+    # The lane parses nothing, so the number in its last frame is only looked up on demand.
+    _lane_frames, _lane_count = b"", 0
+    # A last message that lacked its blank line, and the cursor before it.
+    _held_back: tuple[tuple[str, str], Cursor] | None = None
 
     def cursor(self) -> Cursor:
         if self._held_back is not None:
