@@ -64,6 +64,13 @@ def test_every_field_can_be_absent_or_written_out_as_null():
     assert (turn.status, parts_of(turn)) == ("completed", [text("ab")])
 
 
+def test_text_is_kept_beside_fields_that_are_written_out_as_their_defaults():
+    defaults = {"thought": False, "thoughtSignature": "", "fileData": {}, "functionCall": {}}
+    frames = [chunk(text(piece, **defaults)) for piece in "abcd"]
+    _, turn = run(Gemini(), *frames, finish(), strict=True)
+    assert (turn.status, parts_of(turn)) == ("completed", [text("abcd")])
+
+
 @pytest.mark.parametrize(
     ("frames", "status", "reason"),
     [

@@ -35,7 +35,7 @@ class Content:
     def append_if_plain(self, part: JSONObject) -> Draft | None:
         """If a part only continues the open text, append it and return the part that grew."""
         text, draft = part.get("text"), self._open_text
-        if type(text) is not str or draft is None or part.get("functionCall") is not None:
+        if type(text) is not str or draft is None or _is_call(part):
             return None
         if _beside_text(part) != self._fields_to_join:
             return None
@@ -60,7 +60,7 @@ class Content:
 
     def read_part(self, part: Fields) -> bool:
         """Read one part. Say whether it was more than empty text."""
-        if part.raw.get("functionCall") is not None:
+        if _is_call(part.raw):
             self._end_text()
             self._add(self._tool_calls().function_call(part))
             return True
@@ -170,8 +170,14 @@ class Content:
             self._open_text = None
 
 
+def _is_call(part: JSONObject) -> bool:
+    """An empty `functionCall` closes a streamed call, but beside text it is only a default."""
+    call = part.get("functionCall")
+    return call is not None and not (call == {} and part.get("text"))
+
+
 def _beside_text(part: JSONObject) -> JSONObject:
-    """A part's other fields. A gateway may write out the absent ones too, as null or false."""
+    """A part's other fields. In protobuf's JSON, null or a default is the same as no field."""
     if len(part) == 1 and "text" in part:
         return {}
     return {key: value for key, value in part.items() if value and key != "text"}
