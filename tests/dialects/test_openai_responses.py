@@ -280,6 +280,14 @@ def test_a_summary_is_not_doubled_by_a_done_event_with_another_index():
     assert strictly(thought("One", summary_index=0), whole, completed())[1].reasoning == "One"
 
 
+def test_summaries_that_share_an_index_are_each_shown_once():
+    def whole(text):
+        return event("reasoning_summary_text.done", text=text, summary_index=0)
+
+    frames = [thought("One"), whole("One"), thought("Tw"), whole("Two")]
+    assert strictly(*frames, done(reasoning("One", "Two")), completed())[1].reasoning == "OneTwo"
+
+
 def test_only_the_last_summary_of_an_item_can_be_corrected():
     streamed = [thought("One", summary_index=0), thought("Two", summary_index=1)]
     assert strictly(*streamed, done(reasoning("One", "2")), completed())[1].reasoning == "One2"

@@ -17,9 +17,6 @@ class ReasoningItem(Item):
     def __init__(self, builder: TurnBuilder, item_type: str, key: ItemKey) -> None:
         super().__init__(builder, item_type, key)
         self._by_section: dict[Section, Draft] = {}
-        # How much of the latest part a `.done` event has confirmed. If a server gives all its
-        # summaries one index, the next `.done` is only about the text after that.
-        self._confirmed_length = 0
 
     def draft_for(self, section: Section) -> Draft:
         """The part that takes more text of this section."""
@@ -36,12 +33,9 @@ class ReasoningItem(Item):
                 return  # The text was streamed, by deltas with another summary index or none.
             draft = self.draft_for(section)
         if draft.is_open:
-            streamed = draft.text[self._confirmed_length :]
-            agreeing, missing = match_text([streamed], text)
-            is_repeat = not streamed and draft.text.endswith(text)
-            if agreeing and not is_repeat:
+            agreeing, missing = match_text([draft.text], text)
+            if agreeing:
                 self.builder.append(draft, missing)
-            self._confirmed_length = len(draft.text)
 
     def read(self, fields: Fields, *, with_text: bool = True) -> None:
         """See `Item.read`. With `with_text` off, take only the signature and the status."""
@@ -95,7 +89,6 @@ class ReasoningItem(Item):
         signature = Fields(self.raw).string("encrypted_content")
         draft = self.builder.open(Reasoning("", signature, raw=self.raw))
         self.drafts.append(draft)
-        self._confirmed_length = 0
         return draft
 
 
