@@ -30,7 +30,8 @@ def runnable_arguments(arguments: str, *, is_closed: bool) -> str | None:
 def _only_value(arguments: str) -> str | None:
     """The one real value among several in a row, or `None` if there are two that differ.
 
-    Gateways put a placeholder beside the arguments, as in `{}{"a": 1}`, or send them twice.
+    LiteLLM has put `{}` before the arguments, as in `{}{"a": 1}`, and SGLang `""` after them.
+    OpenCodex has sent them twice.
     """
     kept = "{}"
     kept_value: object = {}

@@ -48,7 +48,10 @@ def _merge_raw(old: JSONObject, new: JSONObject) -> JSONObject:
 
 
 def _without_zeros(report: Usage) -> Usage:
-    """Gateways write 0 for what a late report does not know. Its total is then wrong too."""
+    """Ollama opens with an estimate of the input, and ends with 0 if it has no count of it.
+
+    The total of such a report is wrong too.
+    """
     return Usage(
         output_tokens=report.output_tokens or None,
         reasoning_tokens=report.reasoning_tokens or None,

@@ -137,7 +137,7 @@ class Reader:
         # In an error event, the type may be the error's own.
         if type(name) is str and (name in self._handlers or not event.endswith("error")):
             return name
-        # Gateways report their own failures in a bare object, whatever protocol they relay.
+        # LiteLLM has reported its own failures in a bare object, whatever protocol it relayed.
         return "error" if event == "message" and payload.get("error") else event
 
     def is_error(self, event: str, payload: object) -> bool:
@@ -162,12 +162,12 @@ class Reader:
 
     @on("error")
     def on_error(self, payload: Fields) -> None:
-        """Fails the turn. Gateways send this event in any protocol."""
+        """Fails the turn. An event named `error` does so in every dialect."""
         self.builder.fail(self.server_error(payload))
 
     def on_http_error(self, error: ServerError) -> None:
         """Called with the error of a body under a status outside 2xx, to add what that implies."""
-        # Gateways label any failure as a fault of the server, even one under 400.
+        # Ollama has labelled failures as a fault of the server whatever their status, even 400.
         if error.retryable is None or has_only_a_general_label(error):
             by_status = retryable_by_status(error.http_status)
             error.retryable = error.retryable if by_status is None else by_status
@@ -223,7 +223,8 @@ class Reader:
             self.builder.fail(self.error_in(data))
         elif not text:
             self.builder.heartbeat()
-        elif text[0] == ":" and "\n" not in text:  # A comment that a proxy wrapped as data.
+        elif text[0] == ":" and "\n" not in text:
+            # The Manifest gateway has wrapped its upstream's comments as data.
             self.builder.heartbeat(comment=text[1:].removeprefix(" "))
         elif text == DONE and DONE in self._handlers:
             self._handlers[DONE](self, Fields({}, DONE))

@@ -57,7 +57,7 @@ def _has_api_format(payload: Fields, nested: Fields) -> bool:
 
 
 def _is_about_credentials(code: str | None) -> bool:
-    """In mid-stream, a gateway gives its upstream's status as the code."""
+    """In mid-stream, OpenRouter and LiteLLM give an HTTP status as the code."""
     return code in [str(status) for status in CREDENTIAL_STATUSES]
 
 

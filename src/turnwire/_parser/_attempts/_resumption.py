@@ -48,8 +48,8 @@ class Resumption:
     def judge(self, event: str, data: str, event_id: str | None) -> MessageKind:
         """Say what the message is. If it repeats one that was held back, the cursor moves on."""
         position, payload = self._reading.position, load_or(data, None)
-        if self._reading.reader.is_error(event, payload):  # Gateways number these as they please.
-            return MessageKind.NEW
+        if self._reading.reader.is_error(event, payload):
+            return MessageKind.NEW  # CLIProxyAPI has numbered an error 0, wherever it came.
         number, last = sequence_number_of(payload), position.number()
         if self._may_start_over and self._starts_over(event, data, event_id, number):
             return MessageKind.START
@@ -94,10 +94,10 @@ class Resumption:
         return event_id is None and (event, data) == opening
 
     def _begins_another_response(self, alone: Turn, event_id: str | None) -> bool:
-        """Judge a message with another turn id. Some servers change that within one response."""
+        """Judge a message with another turn id. Groq can change that within one response."""
         if self._reading.reader.does_id_vary():
             return False
-        # Some give a new id only to a last chunk, which has the finish reason or only the usage.
+        # A chunk with only the finish reason or the usage closes an answer, whatever its id.
         if not alone.parts:
             return alone.finish_reason is None and alone.usage is None
         has_call = any(isinstance(part, ToolCall) for part in alone.parts)

@@ -91,7 +91,7 @@ class FinalOutput:
         """Like `_read_other`, after checking which call the entry is, since each runs only once."""
         name, arguments = fields.string("name"), fields.content(CALL_TYPES[item_type])
         if item is None and key.call_id and (key.call_id, name, arguments) in self._calls:
-            return  # The output lists this call twice.
+            return  # The output lists this call twice, and no call may run twice.
         self._calls.add((key.call_id, name, arguments))
         if isinstance(item, SinglePartItem):
             if _is_another_call(item, key, name, arguments):

@@ -6,8 +6,10 @@ OpenAI names an item by the same id and index in each of its events. Other serve
 - GitHub Copilot gives an item a new id in every event.
 - OpenRouter and vLLM can give an item new ids in the final output.
 - Lemonade has sent no indexes, and Amazon Bedrock has left the id out of a call that was done.
-- Gateways that translate from another API skip `added`, repeat it, or miscount. OmniRoute has
-  given two items one index, and llm-rosetta one item two.
+- LiteLLM has sent text with no `added` before it.
+- CLIProxyAPI has added several messages under one id and index.
+- Bifrost has gone on with a message after it was done, and has sent an item's `done` twice.
+- OmniRoute has given two items one index, and llm-rosetta one item two.
 
 So an index is only a label, like an id, and never a position in a list.
 """
@@ -145,7 +147,8 @@ class ItemsOfType(Generic[_I]):
             return by_call_id
         by_id = by_label.get(key.id) or by_call_id
         if by_id and by_id.is_done and by_id.has_other_call_id(key):
-            by_id = None  # The item id is used again, but another call id means another call.
+            # Another call id means another item. Two of Nodexa's handovers can differ only in that.
+            by_id = None
         if by_id and (self._has_stable_ids or by_id.agrees_on_index(key)):
             return by_id
         by_index = by_label.get(key.output_index)

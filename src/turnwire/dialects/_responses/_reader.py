@@ -96,7 +96,7 @@ class ResponsesReader(Reader):
     @on("response.completed")
     def completed(self, payload: Fields) -> None:
         response = payload.object("response", vital=True)
-        # A status beside the response is out of place, but a failure there must not be missed.
+        # RelayKit has put the status beside the response, and a failure there must not be missed.
         self.read_ending(response, response.as_text("status") or payload.as_text("status"))
 
     @on("response.error")

@@ -30,7 +30,7 @@ class ReasoningItem(Item):
         draft = self._by_section.get(section)
         if draft is None:
             if self.drafts and self.drafts[-1].text.endswith(text):
-                return  # The text was streamed, by deltas with another summary index or none.
+                return  # Its deltas had another summary index, or none, as Copilot's can.
             draft = self.draft_for(section)
         if draft.is_open:
             agreeing, missing = match_text([draft.text], text)
@@ -99,7 +99,8 @@ def texts_of(item: Fields, streamed: str = "") -> list[str]:
         return summary
     whole_summary = "".join(summary)
     if whole_summary == "".join(content) and len(streamed) <= len(whole_summary):
-        return summary  # The item has the same text twice, and it was streamed at most once.
+        # The Aether gateway has put one text in both. It counts once, unless it was streamed twice.
+        return summary
     is_summary_first = "".join(summary + content).startswith(streamed)
     return summary + content if is_summary_first else content + summary
 

@@ -13,8 +13,8 @@ _ENDINGS = {
 }
 _INCOMPLETE_REASONS = {
     "max_output_tokens": IncompleteReason.TOKEN_LIMIT,
-    "max_tokens": IncompleteReason.TOKEN_LIMIT,
-    "length": IncompleteReason.TOKEN_LIMIT,
+    "max_tokens": IncompleteReason.TOKEN_LIMIT,  # An example in OpenAI's reference has this word.
+    "length": IncompleteReason.TOKEN_LIMIT,  # Volcengine Ark's word.
     "content_filter": IncompleteReason.CONTENT_FILTER,
     # The API has no word for these two, so turnwire's writers pass on their names.
     "paused": IncompleteReason.PAUSED,

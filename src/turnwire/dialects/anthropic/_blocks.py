@@ -55,7 +55,8 @@ class Blocks:
     def finish_input(self, call: Draft) -> None:
         """Get an open call's arguments ready for its end, when they are parsed into its `raw`."""
         if not call.text and (whole := call.get("raw").get("input")):
-            self._builder.append(call, dump_json(whole))  # It came in the block, with no deltas.
+            # Anthropic sends the input of a program's call in the block, with no deltas.
+            self._builder.append(call, dump_json(whole))
         self._builder.count_kept(call.text)
 
     def calls_not_yet_run(self) -> list[Draft]:

@@ -55,6 +55,7 @@ class AnthropicReader(Reader):
         if earlier is not None and self._started_over:
             self._blocks.retract([earlier], "replaced")
         elif earlier is not None and _is_repeat(earlier, block):
+            # new-api starts a call's block again whenever its upstream repeats the call's name.
             self.builder.deviate("a content block started twice")
             return
         self._start_block(index, block)
@@ -82,7 +83,7 @@ class AnthropicReader(Reader):
     def block_stop(self, payload: Fields) -> None:
         index = payload.integer("index")
         draft = self._by_index.get(index)
-        if draft is None:
+        if draft is None:  # new-api has stopped indexes that it never started.
             self.builder.deviate("a content block stopped that had not started")
             return
         self._unstopped.discard(draft)
@@ -108,9 +109,9 @@ class AnthropicReader(Reader):
 
     @on("message_stop")
     def message_stop(self, payload: Fields) -> None:
-        if len(payload.raw) > 1:  # Bedrock adds its metrics here, and a gateway may add the usage.
+        if len(payload.raw) > 1:  # Bedrock adds its metrics here, and LiteLLM the usage.
             self.message_delta(payload)
-        if self.builder.turn.finish_reason is None:
+        if self.builder.turn.finish_reason is None:  # new-api can skip `message_delta`.
             self.builder.deviate("the message has no stop_reason")
         self._end()
 
@@ -213,7 +214,7 @@ class AnthropicReader(Reader):
         return draft
 
     def _start_block_for(self, index: int | None, delta_type: str) -> Draft:
-        """Start the block that a delta needs, though the server did not."""
+        """Start the block that a delta needs. LiteLLM and AIClient2API have failed to."""
         if delta_type == "input_json_delta":
             raise MalformedStream("arguments arrived for a call that had not started")
         self.builder.deviate("a delta arrived for a content block that had not started")
@@ -246,7 +247,8 @@ class AnthropicReader(Reader):
                 self._blocks.finish_input(draft)
         ending = ending_of(builder.turn.finish_reason)
         if ending is TurnStatus.COMPLETED and builder.drafts(ToolCall):
-            ending = TurnStatus.REQUIRES_ACTION  # Any normal stop closes the calls.
+            # Any normal stop closes the calls: LiteLLM and Bifrost have sent `end_turn` with them.
+            ending = TurnStatus.REQUIRES_ACTION
         builder.end(ending)
 
 
@@ -262,5 +264,5 @@ def _is_repeat(earlier: Draft, block: Fields) -> bool:
 
 
 def _infer_type(delta: Fields) -> str:
-    """The type of a delta that names none, from the key that holds its text."""
+    """The type of a delta that names none, from its key. Skipping it would lose its text."""
     return next((name for name, (key, _) in _TEXT_DELTAS.items() if key in delta.raw), "")

@@ -28,7 +28,7 @@ class Gemini(Dialect):
 
     origin = "gemini"
     lane = Lane(text=["text"])
-    trailers = frozenset([DONE])  # Some gateways add it.
+    trailers = frozenset([DONE])  # LiteLLM has added it, and gcli2api does.
 
     def __init__(self, candidate: int = 0) -> None:
         if type(candidate) is not int or candidate < 0:

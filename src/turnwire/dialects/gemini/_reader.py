@@ -72,13 +72,14 @@ class GeminiReader(Reader):
         if counts := usage_of(chunk.object("usageMetadata")):
             # A report replaces the last, since Gemini can lower a count or leave it out later. But
             # no prompt has 0 tokens, so such a report is partial and is merged with the last.
+            # LiteLLM writes zeros when it has no counts.
             self.builder.usage(counts, replace=counts.input_tokens != 0)
         return None
 
     @on(DONE)
     def done(self, payload: Fields) -> None:
         self.on_eof()
-        if not self.builder.done:  # A gateway adds the marker even when its upstream dies.
+        if not self.builder.done:  # gcli2api sends the marker even after a cut answer.
             raise TruncatedStream("[DONE] came before the turn's ending")
 
     def on_document(self, document: Fields) -> None:
@@ -90,6 +91,7 @@ class GeminiReader(Reader):
 
     def on_eof(self) -> None:
         # There is no end marker, and more content, another reason or an error can follow a reason.
+        # Firebase's samples of Vertex AI have `STOP` on every chunk.
         if self._block_reason:
             self.builder.describe(finish_reason=self._block_reason)
             ending: TurnStatus | IncompleteReason = IncompleteReason.CONTENT_FILTER
@@ -123,8 +125,9 @@ class GeminiReader(Reader):
             builder.start(id=response_id, model=model, created_at=created_at)
         elif response_id and builder.turn.id not in (None, response_id):
             if not chunk.raw.get("candidates") and not envelope.get("promptFeedback"):
-                return  # It is only a gateway's own report of usage.
-            # A gateway has spliced in a retry. A second start makes the parser begin again.
+                return  # With no answer of its own, this chunk must not void the one that came.
+            # When its upstream fails midway, gemini-balance asks again and sends the new answer in
+            # the same body. A second start makes the parser begin again.
             builder.start(id=response_id)
         else:
             builder.describe(id=response_id, model=model)

@@ -81,6 +81,7 @@ class Envelope:
             self._ids = _Ids.STEADY
             return False
         if self._ids is _Ids.STEADY and self._opens_an_answer(chunk, choices):
+            # Apache ShenYu has retried in mid-stream, and sent the new answer after the cut one.
             builder.start(id=chunk_id)  # A second start makes the parser begin the turn again.
         self._ids = _Ids.VARYING
         return True
@@ -88,8 +89,8 @@ class Envelope:
     def _opens_an_answer(self, chunk: Fields, choices: list[Fields]) -> bool:
         """Whether a chunk with a new id looks like the first of an answer: it has a role.
 
-        Perplexity's last chunk also has a new id and a role, but it gives a finish reason. And a
-        chunk with usage that comes after the reason is a gateway's own report.
+        A retry voids what came before, so a chunk that only closes an answer must not pass for one.
+        That is a chunk with a finish reason, or with usage after the reason.
         """
         if chunk.raw.get("usage") and self._builder.turn.finish_reason:
             return False

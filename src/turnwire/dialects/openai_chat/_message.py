@@ -152,7 +152,7 @@ class Message:
             for piece in delta.objects(key, vital=True):
                 self._tool_calls().read(piece)
         elif key == "function_call":
-            if not delta.raw.get("tool_calls"):  # Beside those, it only repeats the first of them.
+            if not delta.raw.get("tool_calls"):  # llama-cpp-python sends one call in both fields.
                 self._tool_calls().read_legacy(delta.object(key, vital=True))
         elif key == "refusal":
             builder.write(Refusal, delta.delta(key))

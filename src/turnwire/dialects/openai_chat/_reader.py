@@ -19,7 +19,8 @@ _CHUNK_KEYS = frozenset(["choices", "id", "model", "object", "usage", "x_groq"])
 _CHOICE_KEYS = frozenset(["delta", "finish_reason", "index", "message", "text"])
 _WITHOUT_DELTA = {"delta": None, "text": None}
 
-# Compatible servers pass on the finish reasons of the models behind them, in either case.
+# Gateways pass on the word of the model behind them: Portkey has sent Gemini's `MAX_TOKENS`, and
+# Bedrock Access Gateway Anthropic's `end_turn`.
 _CALL_REASONS = frozenset(["tool_calls", "tool_call", "function_call", "tool_use"])
 _NORMAL_REASONS = _CALL_REASONS.union(
     ["stop", "stop_sequence", "eos", "eos_token", "end_turn", "complete", "completed"]
@@ -85,7 +86,7 @@ class ChatReader(Reader):
     def done(self, payload: Fields) -> None:
         if not self.builder.started:
             raise TruncatedStream("[DONE] came before any chunk")
-        # A gateway adds [DONE] even when its upstream dies, so the marker proves nothing. But
+        # one-api adds [DONE] even when its upstream dies, so the marker proves nothing. But
         # Snowflake never gives a reason, and only the usage after its text shows that it finished.
         usage_shows_the_end = self._is_usage_last and not self._has_other_choices
         if self.builder.turn.finish_reason is None and not usage_shows_the_end:

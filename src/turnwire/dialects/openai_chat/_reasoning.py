@@ -2,8 +2,8 @@
 
 OpenAI's API has no field for reasoning, so servers have made up their own: `reasoning_content`
 (DeepSeek), `reasoning` (Groq), `reasoning_text` (GitHub Copilot), `reasoning_details` (OpenRouter)
-and `thinking_blocks` (LiteLLM). A gateway often sends the same text in two of them, and not always
-in the same chunk.
+and `thinking_blocks` (LiteLLM). OpenRouter and Vercel's gateway send the same text in two of them.
+LiteLLM has done so in different chunks.
 """
 
 from ... import Reasoning
@@ -125,7 +125,7 @@ class _ThinkingBlock:
         self.is_finished = bool(is_signed or piece.raw.get("data"))
         text = piece.content("thinking")
         if not text or (is_signed and text == "".join(self._texts)):
-            return ""  # The signature can come with the whole text once more.
+            return ""  # LiteLLM has sent the whole text once more with the signature.
         self._texts.append(text)
         return text
 

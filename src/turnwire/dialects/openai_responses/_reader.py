@@ -146,7 +146,7 @@ class OpenAIResponsesReader(ResponsesReader):
 
     @on("response.done")
     def done(self, payload: Fields) -> None:
-        """The Realtime API's name for an ending. The response's status says which kind it is."""
+        """An ending, as OpenRouter's documentation names it. The response's status says which."""
         self.completed(payload)
 
     @on("response.incomplete")
@@ -158,6 +158,7 @@ class OpenAIResponsesReader(ResponsesReader):
 
     @on("response.failed", "response.cancelled")
     def failed_or_cancelled(self, payload: Fields) -> None:
+        """OpenAI streams only the first. The term-llm server also sends the second."""
         status = payload.event.removeprefix("response.")
         self.read_ending(payload.object("response", vital=True), status)
 
