@@ -10,7 +10,8 @@ from ._learner import Learner
 from ._template import Template
 
 _MAX_COST_PER_BYTE = 3 * TEXT_FACTOR  # A byte that is no UTF-8 becomes the three of U+FFFD.
-_PLAIN_BYTES = bytes(range(0x20, 0x100)).translate(None, b'"\\')  # These need no escape in JSON.
+# For `translate`: 0 for each byte that JSON must escape, and 1 for any other.
+_IS_PLAIN = bytes([byte >= 0x20 and byte not in b'"\\' for byte in range(256)])
 _new = object.__new__
 
 
@@ -70,7 +71,7 @@ class RepeatLane:
                 elif (  # String methods see that this fits in half the time that a pattern takes.
                     template.tail is not None
                     and (encoded := rest.removesuffix(template.tail)) != rest
-                    and not encoded.lstrip(_PLAIN_BYTES)
+                    and 0 not in encoded.translate(_IS_PLAIN)
                     and (text := encoded.decode())
                 ):
                     break
