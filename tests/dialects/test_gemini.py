@@ -64,11 +64,26 @@ def test_every_field_can_be_absent_or_written_out_as_null():
     assert (turn.status, parts_of(turn)) == ("completed", [text("ab")])
 
 
-def test_text_is_kept_beside_fields_that_are_written_out_as_their_defaults():
-    defaults = {"thought": False, "thoughtSignature": "", "fileData": {}, "functionCall": {}}
-    frames = [chunk(text(piece, **defaults)) for piece in "abcd"]
-    _, turn = run(Gemini(), *frames, finish(), strict=True)
-    assert (turn.status, parts_of(turn)) == ("completed", [text("abcd")])
+def test_fields_that_are_written_out_as_their_defaults_change_nothing():
+    def read(defaults):
+        image = {"inlineData": {"mimeType": "image/png", "data": "AAAA"}}
+        parts = [*map(text, ["a", "", "b", "c", "d"]), text("", thoughtSignature="S"), image]
+        frames = [chunk(defaults | part) for part in parts]
+        last = chunk(defaults | text(""), finishReason="STOP")
+        return run(Gemini(), *frames, last, strict=True)[1]
+
+    turn = read({"thought": False, "thoughtSignature": "", "fileData": {}, "functionCall": {}})
+    assert (turn.status, turn.text, turn.parts[1].type) == ("completed", "abcd", "inlineData")
+    assert (
+        parts_of(turn)[:2]
+        == parts_of(read({}))[:2]
+        == [text("abcd"), text("", thoughtSignature="S")]
+    )
+
+
+def test_an_empty_call_closes_the_open_call_whatever_is_beside_it():
+    frames = [chunk(call("f", willContinue=True)), chunk(call() | text("\n")), finish()]
+    assert [each.name for each in run(Gemini(), *frames)[1].tool_calls] == ["f"]
 
 
 @pytest.mark.parametrize(

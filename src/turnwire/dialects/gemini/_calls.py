@@ -23,6 +23,10 @@ class Calls:
         self.replaced: set[Draft] = set()
         """The calls that were retracted, since they came again in another form."""
 
+    @property
+    def has_open_call(self) -> bool:
+        return self._streamed is not None
+
     def function_call(self, part: Fields) -> Draft | None:
         """Read a part with a `functionCall`: a whole call, a piece of one, or a repeat."""
         call = part.object("functionCall", vital=True)

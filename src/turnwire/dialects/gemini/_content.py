@@ -35,7 +35,7 @@ class Content:
     def append_if_plain(self, part: JSONObject) -> Draft | None:
         """If a part only continues the open text, append it and return the part that grew."""
         text, draft = part.get("text"), self._open_text
-        if type(text) is not str or draft is None or _is_call(part):
+        if type(text) is not str or draft is None or self._is_call(part):
             return None
         if _beside_text(part) != self._fields_to_join:
             return None
@@ -60,7 +60,7 @@ class Content:
 
     def read_part(self, part: Fields) -> bool:
         """Read one part. Say whether it was more than empty text."""
-        if _is_call(part.raw):
+        if self._is_call(part.raw):
             self._end_text()
             self._add(self._tool_calls().function_call(part))
             return True
@@ -115,6 +115,13 @@ class Content:
             return self._raw_parts
         return [each for each in self._raw_parts if type(each) is dict or each not in replaced]
 
+    def _is_call(self, part: JSONObject) -> bool:
+        """An empty `functionCall` beside other fields is a default, unless it can close a call."""
+        call = part.get("functionCall")
+        if call == {} and len(part) > 1:
+            return self._calls is not None and self._calls.has_open_call
+        return call is not None
+
     def _start_text(self, text: str, beside: JSONObject) -> None:
         self._end_text()
         if "thought" in beside:
@@ -168,12 +175,6 @@ class Content:
         if self._open_text is not None:
             self._builder.close(self._open_text)
             self._open_text = None
-
-
-def _is_call(part: JSONObject) -> bool:
-    """An empty `functionCall` closes a streamed call, but beside text it is only a default."""
-    call = part.get("functionCall")
-    return call is not None and not (call == {} and part.get("text"))
 
 
 def _beside_text(part: JSONObject) -> JSONObject:
