@@ -115,3 +115,12 @@ def test_arguments_that_only_python_takes_for_equal_are_not_runnable():
     builder.close(builder.open(tw.ToolCall("a", "pay", '{"a":1}{"a":true}')))
     builder.end()
     assert (builder.turn.status, builder.turn.tool_calls) == ("incomplete", [])
+
+
+def test_dismissing_a_failure_does_not_reopen_an_ended_turn():
+    builder = tw.TurnBuilder()
+    builder.start()
+    builder.end()
+    builder.dismiss_failure()
+    builder.write(tw.Text, "late")
+    assert builder.done and type(builder.events[-1]) is tw.TurnEnded

@@ -82,11 +82,14 @@ _ENDINGS: dict[str, tuple[TurnStatus, IncompleteReason | None]] = {
 
 
 class Stage(Enum):
-    """Whether a builder takes a reader's calls. In any stage, its turn may not have `started`."""
+    """Whether a builder takes a reader's calls.
+
+    This is independent of `started`, since a turn can fail before it starts.
+    """
 
     OPEN = auto()
     HOLDING_FAILURE = auto()
-    """The stream has failed, and no event has said so. The owner opens or ends the builder next."""
+    """No event has told of the `failure` yet. Next is `dismiss_failure` or `confirm_failure`."""
     ENDED = auto()
     """The ending is in `events`. There is no way back."""
 
@@ -281,7 +284,8 @@ class TurnBuilder:
 
     def dismiss_failure(self) -> None:
         """For the owner of a builder that holds its failure: go on as if there had been none."""
-        self.failure, self.stage = None, Stage.OPEN
+        if self.stage is Stage.HOLDING_FAILURE:
+            self.failure, self.stage = None, Stage.OPEN
 
     def confirm_failure(self, error: TurnError) -> None:
         """For the owner of a builder that holds its failure: end the turn with `error` now."""
