@@ -301,7 +301,10 @@ class Connection:
             _diagnosis.check_skipped("\n".join(lines), reader, has_started=has_started)
 
     def _deliver(self, event: str, data: str, frame: bytes) -> None:
-        """Pass on one message, or with no `event` a comment. `frame` is for the lane to learn."""
+        """Pass on one message, or with no `event` a comment.
+
+        `frame` is for the lane to learn: as it was sent, or with LF from the framer, or empty.
+        """
         receiver, lane = self._receiver, self.lane
         if not event:
             receiver.reading.builder.heartbeat(comment=data)

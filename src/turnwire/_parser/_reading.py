@@ -52,7 +52,7 @@ class Reading:
         """Set if the last message was cut or a failure, so that the answer cannot be whole."""
         self.is_resumable = True
         self.first_event = 0
-        """Where in `builder.events` those of the last message begin."""
+        """Where in `builder.events` those of the last message begin, until they are taken."""
 
     def restore(self, turn: Turn) -> None:
         """Stand for a turn that another parser read. No body can go on with this reading."""

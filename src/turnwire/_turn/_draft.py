@@ -39,14 +39,14 @@ def as_started(part: Part) -> Part:
 
 
 class DraftStage(Enum):
-    """Where a part is in its life. A part that is open can also be retracted at once."""
+    """Where a part is in its life. An open part can be retracted without ending first."""
 
     UNSTARTED = auto()
     """No event has shown it. It stays so if it was opened after the turn's ending."""
     OPEN = auto()
     """It can get deltas."""
     ENDED = auto()
-    """Its text is final, but its other fields can still change."""
+    """It gets no more deltas, but can still be updated or retracted."""
     RETRACTED = auto()
     """It is void. A correction may open it again, under a new index."""
 

@@ -48,9 +48,9 @@ def _merge_raw(old: JSONObject, new: JSONObject) -> JSONObject:
 
 
 def _without_zeros(report: Usage) -> Usage:
-    """Ollama opens with an estimate of the input, and ends with 0 if it has no count of it.
+    """The report without the zeros that mean "unknown", and without the total that they spoil.
 
-    The total of such a report is wrong too.
+    Ollama opens with an estimate of the input, and ends with 0 if it has no count of it.
     """
     return Usage(
         output_tokens=report.output_tokens or None,

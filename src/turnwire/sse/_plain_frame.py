@@ -10,7 +10,7 @@ def read_plain_frame(frame: bytes) -> tuple[str, str] | None:
     """Read exactly one comment line, or one `data` line with or without an `event` line before it.
 
     Returns the event's name ("" for a comment) and its data. Returns `None` if the bytes are
-    anything else, such as two frames or half of one.
+    anything else, such as two frames, half of one, or a frame that mixes LF and CRLF.
     """
     if _CR in frame:
         as_sent, frame = frame, frame.replace(b"\r", b"")

@@ -38,7 +38,7 @@ class Attempts:
         self.failure: TurnError | None = None
         """The error that would have ended the turn, while it is held for another attempt."""
         self.shown: ShownTurn | None = None
-        """What the caller has seen. With one attempt it is `None`, as nothing is compared."""
+        """What the caller has seen, while a later attempt must be compared with it."""
         self._resumption: Resumption | ImpossibleResumption | None = None
         self._earlier: Reading | None = None  # To go back to, if `reading` never starts.
         self._whole: Reading | None = None  # The last answer that was whole, and was replaced.

@@ -24,8 +24,8 @@ class MessageKind(Enum):
 class _Progress(Enum):
     """How far a resumed body has come. A server may begin it some messages before the cursor."""
 
-    BEFORE_CURSOR = auto()  # So a message without a number is a repeat too.
-    AT_CURSOR = auto()  # As far as is known. A body starts here.
+    BEFORE_CURSOR = auto()  # It is replaying, so even a message with no number is a repeat.
+    AT_CURSOR = auto()  # This is assumed until a number says otherwise.
     PAST_CURSOR = auto()  # From here on, nothing counts as a repeat by its number.
 
 

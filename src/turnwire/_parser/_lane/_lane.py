@@ -37,8 +37,9 @@ class RepeatLane:
         self._granted = self._read_room = 0  # The bytes that `read` could take, and still can.
         self._text_room = 0  # The bytes of frames whose text is sure to fit the turn's memory.
         self.is_active = False
+        """Whether there is a template."""
         self.has_crlf = False
-        """Whether the body's lines end with CRLF."""
+        """Whether the framer has seen a CR. Its frames have LF by then, so they cannot show it."""
         self.frame_count = 0
         """How many frames have been taken since `hand_over` was last called."""
 

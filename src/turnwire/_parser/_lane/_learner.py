@@ -53,10 +53,11 @@ class Learner:
     ) -> Template | None:
         """The templates that hold after a frame whose handler made this promise.
 
-        `reading` has just read it, and the `earlier` frame before it. `older` is the newest
-        template so far. `crlf` says that the frame had CRLF, even if it has LF by now.
+        `reading` has just read `frame`, and `earlier` before that. `older` is the newest template
+        so far. `crlf` says that the framer has turned the frame's line ends into LF.
         """
         draft, copies, ignore = (promise, 1, ()) if isinstance(promise, Draft) else promise
+        # The frame must have done nothing but add one delta, perhaps to a new part.
         match reading.builder.events[reading.first_event :]:
             case [Delta() as delta]:
                 pass
@@ -69,6 +70,8 @@ class Learner:
         if not self._is_worth_a_try() or len(frame) > MAX_FRAME_SIZE:
             # Templates that keep failing are dropped, since trying them slows every frame.
             return older if self._failures < MAX_TEMPLATES else None
+        # A frame that skipped the framer has its own line ends. A CR can also be the framer's mark
+        # on a line that it reported early. That one stays, and `cut` refuses the frame.
         if _CR in frame:
             frame, crlf = frame.replace(b"\r\n", b"\n"), True
         lane = self._lane

@@ -17,8 +17,11 @@ class Template:
     """A frame with its holes cut out, and the part that its text went to.
 
     `RepeatLane.read` applies it to a read that is exactly one frame, and `run` to any other. After
-    the `head`, `read` matches in one of three ways: by the `tail` if the text is the only hole, by
-    the set of `tails` if it has an escape or there is padding, and else by a `pattern`.
+    the `head`, `read` matches in one of three ways:
+
+    - By the `pattern`, if there are holes besides the text and the padding.
+    - By the `tail`, if the text has no escape and the frame no padding.
+    - Otherwise by scanning the text as a JSON string, and looking up the rest in `tails`.
     """
 
     __slots__ = (
@@ -44,7 +47,7 @@ class Template:
         self.tail: bytes | None = None
         """The frame from the text's last quote on, if that never varies."""
         self.tails: Container[str] = ()
-        """All that can follow that quote."""
+        """Each string that can follow that quote. There is none if there is a `pattern`."""
         self.pattern: re.Pattern[bytes] | None = None
         """Set if there are holes besides the text and the padding."""
         if len(layout) == 3:

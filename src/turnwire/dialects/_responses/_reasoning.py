@@ -30,7 +30,7 @@ class ReasoningItem(Item):
         draft = self._by_section.get(section)
         if draft is None:
             if self.drafts and self.drafts[-1].text.endswith(text):
-                return  # Its deltas had another summary index, or none, as Copilot's can.
+                return  # It was streamed: Copilot is reported to leave out the deltas' index.
             draft = self.draft_for(section)
         if draft.is_open:
             agreeing, missing = match_text([draft.text], text)

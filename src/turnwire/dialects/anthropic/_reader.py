@@ -214,7 +214,7 @@ class AnthropicReader(Reader):
         return draft
 
     def _start_block_for(self, index: int | None, delta_type: str) -> Draft:
-        """Start the block that a delta needs. LiteLLM and AIClient2API have failed to."""
+        """Start a block for a delta that has none, as LiteLLM and AIClient2API have sent."""
         if delta_type == "input_json_delta":
             raise MalformedStream("arguments arrived for a call that had not started")
         self.builder.deviate("a delta arrived for a content block that had not started")

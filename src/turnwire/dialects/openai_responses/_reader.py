@@ -158,7 +158,7 @@ class OpenAIResponsesReader(ResponsesReader):
 
     @on("response.failed", "response.cancelled")
     def failed_or_cancelled(self, payload: Fields) -> None:
-        """OpenAI streams only the first. The term-llm server also sends the second."""
+        """OpenAI streams no `response.cancelled`, but the term-llm server does."""
         status = payload.event.removeprefix("response.")
         self.read_ending(payload.object("response", vital=True), status)
 
