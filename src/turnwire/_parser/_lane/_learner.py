@@ -1,6 +1,6 @@
 """Deciding whether a frame may be repeated, and whether it is worth learning."""
 
-from ..._model._events import Delta, PartStarted
+from ..._model._events import Delta, Event, PartStarted
 from ..._turn._draft import Draft
 from ...seam import Lane, Repeat
 from ...seam._dialect import as_keys
@@ -57,16 +57,12 @@ class Learner:
         so far. `crlf` says that the framer has turned the frame's line ends into LF.
         """
         draft, copies, ignore = (promise, 1, ()) if isinstance(promise, Draft) else promise
-        # The frame must have done nothing but add one delta, perhaps to a new part.
-        match reading.builder.events[reading.first_event :]:
-            case [Delta() as delta]:
-                pass
-            case [PartStarted(), Delta() as delta]:
-                older = None  # Text for an older part could mean something else after a new one.
-            case _:
-                return None
-        if delta.index != draft.index or draft.pending_surrogate:
+        events = reading.builder.events[reading.first_event :]
+        delta = _only_delta(events, draft)
+        if delta is None:
             return None
+        if len(events) > 1:  # Text for an older part could mean something else after a new one.
+            older = None
         if not self._is_worth_a_try() or len(frame) > MAX_FRAME_SIZE:
             # Templates that keep failing are dropped, since trying them slows every frame.
             return older if self._failures < MAX_TEMPLATES else None
@@ -107,6 +103,15 @@ class Learner:
         if self._failures >= MAX_TEMPLATES:
             self._skip = min(2 ** (self._failures - MAX_TEMPLATES), MAX_SKIPPED_FRAMES)
         return True
+
+
+def _only_delta(events: list[Event], draft: Draft) -> Delta | None:
+    """The frame's delta, if the frame did nothing but add it to the part, perhaps a new one."""
+    is_new_part = len(events) == 2 and type(events[0]) is PartStarted
+    if not (is_new_part or len(events) == 1) or draft.pending_surrogate:
+        return None
+    delta = events[-1]
+    return delta if isinstance(delta, Delta) and delta.index == draft.index else None
 
 
 def _shorten(template: Template) -> None:
