@@ -10,7 +10,7 @@ from ..sse._interpreter import Interpreter
 class Position:
     """Follows the SSE ids and the sequence numbers of one reading's messages.
 
-    Most streams have no ids or numbers, so defaults on the class save them an `__init__`.
+    The defaults are class attributes, since most streams have no ids or numbers to change them.
     """
 
     _event_id = ""

@@ -39,7 +39,7 @@ class RepeatLane:
         self.is_active = False
         """Whether there is a template."""
         self.has_crlf = False
-        """Whether the framer has seen a CR. Its frames have LF by then, so they cannot show it."""
+        """Whether the body has CRLF. The framer turns that into LF, so its frames cannot tell."""
         self.frame_count = 0
         """How many frames have been taken since `hand_over` was last called."""
 

@@ -95,12 +95,12 @@ class Message(Item):
 
 def contents_of(message: Fields) -> tuple[list[Content], list[Content]]:
     """A whole message's texts, and its refusals."""
-    if type(message.raw.get("content")) is str:  # The short form that a request may also have.
+    if type(message.raw.get("content")) is str:  # The API allows a bare string in requests.
         return [Content(message.delta("content"), Fields({}))], []
     texts, refusals = [], []
     for fields in message.objects("content", vital=True):
         content_type = fields.raw.get("type")
-        if content_type in ("output_text", "text"):  # OpenRouter is reported to send the second.
+        if content_type in ("output_text", "text"):  # OpenRouter is reported to send "text".
             texts.append(Content(fields.content("text"), fields))
         elif content_type == "refusal":
             refusals.append(Content(fields.content("refusal"), fields))

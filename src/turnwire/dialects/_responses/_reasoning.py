@@ -30,7 +30,9 @@ class ReasoningItem(Item):
         draft = self._by_section.get(section)
         if draft is None:
             if self.drafts and self.drafts[-1].text.endswith(text):
-                return  # It was streamed: Copilot is reported to leave out the deltas' index.
+                # The text was streamed already, by deltas with another summary index or none.
+                # GitHub Copilot is reported to leave that index out.
+                return
             draft = self.draft_for(section)
         if draft.is_open:
             agreeing, missing = match_text([draft.text], text)
@@ -99,7 +101,8 @@ def texts_of(item: Fields, streamed: str = "") -> list[str]:
         return summary
     whole_summary = "".join(summary)
     if whole_summary == "".join(content) and len(streamed) <= len(whole_summary):
-        # The Aether gateway has put one text in both. It counts once, unless it was streamed twice.
+        # The Aether gateway has put the same text in `summary` and in `content`. It counts once,
+        # unless it was also streamed twice.
         return summary
     is_summary_first = "".join(summary + content).startswith(streamed)
     return summary + content if is_summary_first else content + summary

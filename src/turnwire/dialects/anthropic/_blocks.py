@@ -55,7 +55,7 @@ class Blocks:
     def finish_input(self, call: Draft) -> None:
         """Get an open call's arguments ready for its end, when they are parsed into its `raw`."""
         if not call.text and (whole := call.get("raw").get("input")):
-            # Anthropic sends the input of a program's call in the block, with no deltas.
+            # If the model's own code made the call, its input comes in the block, with no deltas.
             self._builder.append(call, dump_json(whole))
         self._builder.count_kept(call.text)
 

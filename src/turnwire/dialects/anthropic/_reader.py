@@ -214,7 +214,7 @@ class AnthropicReader(Reader):
         return draft
 
     def _start_block_for(self, index: int | None, delta_type: str) -> Draft:
-        """Start a block for a delta that has none, as LiteLLM and AIClient2API have sent."""
+        """Start the block that a delta needs. LiteLLM and AIClient2API have left starts out."""
         if delta_type == "input_json_delta":
             raise MalformedStream("arguments arrived for a call that had not started")
         self.builder.deviate("a delta arrived for a content block that had not started")
@@ -264,5 +264,8 @@ def _is_repeat(earlier: Draft, block: Fields) -> bool:
 
 
 def _infer_type(delta: Fields) -> str:
-    """The type of a delta that names none, from its key. Skipping it would lose its text."""
+    """The type of a delta that names none, from the key that holds its text.
+
+    Such a delta would otherwise be skipped, and its text lost.
+    """
     return next((name for name, (key, _) in _TEXT_DELTAS.items() if key in delta.raw), "")

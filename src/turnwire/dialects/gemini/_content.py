@@ -116,7 +116,11 @@ class Content:
         return [each for each in self._raw_parts if type(each) is dict or each not in replaced]
 
     def _is_call(self, part: JSONObject) -> bool:
-        """An empty `functionCall` beside other fields is a default, unless it can close a call."""
+        """Whether a part is a function call, or a piece of one.
+
+        An empty `functionCall` closes a streamed call. But a server that writes out every field's
+        default also puts one beside text or data, and with no call open it means nothing there.
+        """
         call = part.get("functionCall")
         if call == {} and len(part) > 1:
             return self._calls is not None and self._calls.has_open_call

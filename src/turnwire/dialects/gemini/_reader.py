@@ -72,7 +72,7 @@ class GeminiReader(Reader):
         if counts := usage_of(chunk.object("usageMetadata")):
             # A report replaces the last, since Gemini can lower a count or leave it out later. But
             # no prompt has 0 tokens, so such a report is partial and is merged with the last.
-            # LiteLLM writes zeros when it has no counts.
+            # LiteLLM, for one, writes zeros when it has no counts.
             self.builder.usage(counts, replace=counts.input_tokens != 0)
         return None
 
@@ -125,7 +125,7 @@ class GeminiReader(Reader):
             builder.start(id=response_id, model=model, created_at=created_at)
         elif response_id and builder.turn.id not in (None, response_id):
             if not chunk.raw.get("candidates") and not envelope.get("promptFeedback"):
-                return  # With no answer of its own, this chunk must not void the one that came.
+                return  # It has no content, so it is no retry and must not void the answer.
             # When its upstream fails midway, gemini-balance asks again and sends the new answer in
             # the same body. A second start makes the parser begin again.
             builder.start(id=response_id)

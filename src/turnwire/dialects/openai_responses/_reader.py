@@ -146,7 +146,7 @@ class OpenAIResponsesReader(ResponsesReader):
 
     @on("response.done")
     def done(self, payload: Fields) -> None:
-        """An ending, as OpenRouter's documentation names it. The response's status says which."""
+        """OpenRouter's documentation ends a stream with this. Its status says how it ended."""
         self.completed(payload)
 
     @on("response.incomplete")
